@@ -1,0 +1,1 @@
+"""Questions about a program that checks and transforms share."""

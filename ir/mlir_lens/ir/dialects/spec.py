@@ -1,0 +1,89 @@
+"""One op's entry in the op table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+# One element of a compiled assembly format: its kind, then its arguments (assembly_format.py).
+Element = Sequence[Any]
+
+
+class ValueSpec(NamedTuple):
+    """A named group of operands or results."""
+
+    name: str
+    arity: str = "one"  # or "optional", "variadic"
+    type: str | None = None  # the only type it can have
+    effects: Sequence[str] = ()  # of "read", "write", "allocate", "free"
+
+
+class AttributeSpec(NamedTuple):
+    name: str
+    kind: str = "other"  # or "unit", "symbol-name", "symbol", "type", "any"
+
+
+class DerivedType(NamedTuple):
+    """The type of `target` follows from that of `source`."""
+
+    source: str
+    target: str
+    rule: str  # "element" or "i1-shape"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class OpSpec:
+    name: str
+    operands: Mapping[str, ValueSpec]
+    results: Mapping[str, ValueSpec]
+    attributes: Mapping[str, AttributeSpec]
+    regions: Mapping[str, str]  # name to arity
+    successors: Mapping[str, str]
+    format: Sequence[Element] | None
+    traits: frozenset[str]
+    # Effects on no operand in particular. None when the op's effects are not declared.
+    effects: frozenset[str] | None
+    same_types: Sequence[Sequence[str]]
+    derived_types: Sequence[DerivedType]
+    default_dialect: str
+
+    @staticmethod
+    def from_entry(name: str, entry: Mapping[str, Any]) -> "OpSpec":
+        effects = entry.get("effects")
+        return OpSpec(
+            name=name,
+            operands={v["name"]: ValueSpec(**v) for v in entry.get("operands", ())},
+            results={v["name"]: ValueSpec(**v) for v in entry.get("results", ())},
+            attributes={n: AttributeSpec(n, k) for n, k in entry.get("attributes", {}).items()},
+            regions=entry.get("regions", {}),
+            successors=entry.get("successors", {}),
+            format=entry.get("format"),
+            traits=frozenset(entry.get("traits", ())),
+            effects=None if effects is None else frozenset(effects),
+            same_types=entry.get("same_types", ()),
+            derived_types=[DerivedType(*rule) for rule in entry.get("derived_types", ())],
+            default_dialect=entry.get("default_dialect", ""),
+        )
+
+    @property
+    def is_terminator(self) -> bool:
+        return "IsTerminator" in self.traits
+
+    @property
+    def is_isolated_from_above(self) -> bool:
+        return "IsIsolatedFromAbove" in self.traits
+
+    @property
+    def is_allocation_scope(self) -> bool:
+        return "AutomaticAllocationScope" in self.traits
+
+    @property
+    def is_symbol_table(self) -> bool:
+        return "SymbolTable" in self.traits
+
+    @property
+    def is_function(self) -> bool:
+        return "FunctionOpInterface" in self.traits
+
+    @property
+    def may_have_graph_regions(self) -> bool:
+        return "RegionKindInterface" in self.traits or "HasOnlyGraphRegion" in self.traits

@@ -1,0 +1,86 @@
+"""Affine expressions and maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Dim:
+    position: int
+
+    def __str__(self) -> str:
+        return f"d{self.position}"
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    position: int
+
+    def __str__(self) -> str:
+        return f"s{self.position}"
+
+
+@dataclass(frozen=True, slots=True)
+class Binary:
+    operator: str  # "+", "-", "*", "floordiv", "ceildiv" or "mod"
+    left: "AffineExpr"
+    right: "AffineExpr"
+
+    def __str__(self) -> str:
+        left_is_looser = _binding(self.left) < _binding(self)
+        right_is_tighter = _binding(self.right) > _binding(self)
+        left = f"({self.left})" if left_is_looser else self.left
+        right = self.right if right_is_tighter else f"({self.right})"
+        return f"{left} {self.operator} {right}"
+
+
+AffineExpr = int | Dim | Symbol | Binary
+
+
+@dataclass(frozen=True, slots=True)
+class AffineMap:
+    dims: int
+    symbols: int
+    results: tuple[AffineExpr, ...]
+
+    @property
+    def is_identity(self) -> bool:
+        return self.results == tuple(map(Dim, range(self.dims)))
+
+    def __str__(self) -> str:
+        dims = ", ".join(str(Dim(position)) for position in range(self.dims))
+        symbols = ", ".join(str(Symbol(position)) for position in range(self.symbols))
+        results = ", ".join(map(str, self.results))
+        return f"affine_map<({dims}){f'[{symbols}]' if symbols else ''} -> ({results})>"
+
+
+def evaluate(expression: AffineExpr, dims: Sequence[int], symbols: Sequence[int]) -> int | None:
+    """The expression's value; None if it divides by a number that is not positive."""
+    if isinstance(expression, int):
+        return expression
+    if not isinstance(expression, Binary):
+        return (dims if isinstance(expression, Dim) else symbols)[expression.position]
+    left = evaluate(expression.left, dims, symbols)
+    right = evaluate(expression.right, dims, symbols)
+    if left is None or right is None:
+        return None
+    match expression.operator:
+        case "+":
+            return left + right
+        case "-":
+            return left - right
+        case "*":
+            return left * right
+        case _ if right <= 0:
+            return None
+        case "floordiv":
+            return left // right
+        case "ceildiv":
+            return -(-left // right)
+    return left % right
+
+
+def _binding(expression: AffineExpr) -> int:
+    if not isinstance(expression, Binary):
+        return 2
+    return 0 if expression.operator in "+-" else 1

@@ -1,0 +1,176 @@
+"""Where one statement ends and the next begins, and whether a `{` opens a region.
+
+MLIR has no statement separator and each op may bring its own syntax, so these are rules of thumb.
+They look no further ahead than the next statement, which reuse.py relies on.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from mlir_lens.ir.dialects.spec import OpSpec
+from mlir_lens.ir.dialects.table import Dialects
+from mlir_lens.ir.syntax.form import Kind
+from mlir_lens.ir.syntax.lexical import BLOCK, DOTTED, STRING, SUFFIX, TRIVIA, VALUE, WORD
+from mlir_lens.ir.syntax.reading import Context, resolve_op_name
+
+
+def _results(space: str) -> str:
+    group = rf"{VALUE}(?:{space}:{space}[0-9]++)?{space}"
+    return rf"{group}(?:,{space}{group})*+={space}"
+
+
+_GENERIC = rf"{STRING}(?=[ \t]*\()"
+_ON_LINE = r"[ \t]*+"
+# Starts a statement at the start of any line, unless the line before asks for more.
+CERTAIN_START = rf"(?:{_results(_ON_LINE)})?(?:{DOTTED}|{_GENERIC})"
+HEAD = re.compile(rf"({_results(TRIVIA)})?({WORD}|{STRING})")
+ALIAS_DEFINITION = re.compile(rf"[#!]{SUFFIX}[ \t]*=")
+
+_INLINE_HEAD = re.compile(rf"{_results(_ON_LINE)}({WORD}|{_GENERIC})")
+_LINE_HEAD = re.compile(rf"({_results(TRIVIA)})?({WORD}|{_GENERIC})([ \t]*[=,}}<])?")
+_HALF_TYPED_RESULTS = re.compile(r"(?:%[\w$.:-]*[ \t,]*)+=?[ \t]*(?://|[\r\n]|\Z)")
+_ARGUMENTS = r"\((?:[^()\r\n]++|\((?:[^()\r\n]++|\([^()\r\n]*+\))*+\))*+\)"
+_LABEL = re.compile(rf"{BLOCK}(?:[ \t]*{_ARGUMENTS}[ \t]*)?:")
+_SUCCESSOR = re.compile(rf"{BLOCK}[ \t]*+(?:{_ARGUMENTS}|(?![(:]))")
+_AFTER_BRACE = re.compile(
+    rf"\{{({TRIVIA})(?:(?P<empty>\}})|(?P<key>{WORD}|{STRING}){TRIVIA}(?P<after>[=,}}(:])?"
+    rf"|(?P<label>\^)|(?P<results>{_results(_ON_LINE)}[A-Za-z_\"]))?"
+)
+_ENDS_IN_KEYWORD = re.compile(r"(?<![\w$.%@#!^-])(?:attributes|wraps|to|unwind)\Z")
+# Words that carry an op on to another line, however it is indented.
+_CONTINUATIONS = frozenset(
+    """else do ins outs attributes attrs iter_args shared_outs init step to into from as in with
+    loc case default cleanup copy destroy combiner atomic dealloc alloc then blocks threads args
+    memref tensor vector index""".split()  # noqa: SIM905
+)
+
+
+@dataclass(slots=True)
+class OpenStatement:
+    """A statement that is being scanned."""
+
+    kind: Kind
+    start: int
+    indent: int
+    context: Context
+    written_name: str = ""
+    spec: OpSpec | None = None
+    head_end: int = 0  # after its results and name
+    brackets: list[int] = field(default_factory=list)  # offsets of those that are open
+    has_successor: bool = False
+
+    @property
+    def is_generic(self) -> bool:
+        return self.written_name.startswith('"')
+
+
+def asks_for_more(text: str, end: int) -> bool:
+    """Whether the text before `end` stops in a token that something must follow."""
+    if text[end - 1] in ",:=" or text.endswith("->", 0, end):
+        return True
+    return text[end - 1] in "sod" and bool(_ENDS_IN_KEYWORD.search(text, max(0, end - 12), end))
+
+
+class Boundaries:
+    def __init__(self, text: str, end: int, dialects: Dialects) -> None:
+        self._text, self._end, self._dialects = text, end, dialects
+
+    def starts_line(self, op: OpenStatement, last: int, at: int, indent: int) -> bool:
+        """Whether a new statement starts on the line at `at`; the op's text so far ends at `last`."""
+        text, first = self._text, self._text[at]
+        is_outdented = indent <= op.indent
+        if first == "}":
+            return not op.brackets or text[op.brackets[-1]] != "{"
+        is_open = bool(op.brackets) or asks_for_more(text, last)
+        if first == "^":
+            return self._is_label(op, at, is_open, is_outdented)
+        if first in "#!":
+            is_alias = ALIAS_DEFINITION.match(text, at, self._end) is not None
+            return is_alias and (not is_open or indent == 0)
+        if first == "{":
+            return text.startswith("{-#", at)
+        head = _LINE_HEAD.match(text, at, self._end)
+        if head is None:
+            is_half_typed = _HALF_TYPED_RESULTS.match(text, at, self._end) is not None
+            return not is_open and (op.kind is not Kind.OPERATION or is_outdented & is_half_typed)
+        results, name, follower = head.groups()
+        is_known = resolve_op_name(name, op.context, self._dialects) is not None
+        is_qualified = "." in name or name[0] == '"'
+        if results:
+            return is_qualified or is_known or (is_outdented and not op.brackets)
+        if is_open:
+            has_operand = text.startswith(" %", head.end())
+            looks_like_op = is_known or (is_qualified and has_operand)
+            return is_outdented and looks_like_op and not follower
+        if is_qualified or op.kind is not Kind.OPERATION:
+            return True
+        if is_known:
+            return is_outdented or not _is_keyword_of(op.spec, name)
+        is_keyword = name in _CONTINUATIONS or _is_keyword_of(op.spec, name) or follower
+        # Where the ops of a region are known, only a word alone with values can be a misspelt one.
+        if op.context is not None and not re.match(r" *(?:[%@\r\n]|$)", text[head.end() :][:9]):
+            return False
+        return is_outdented and not is_keyword and (op.context is None or op.spec is not None)
+
+    def _is_label(self, op: OpenStatement, at: int, is_open: bool, is_outdented: bool) -> bool:
+        if _LABEL.match(self._text, at, self._end):
+            return True
+        if is_open:
+            return False
+        if not _SUCCESSOR.match(self._text, at, self._end):
+            return True
+        needs_successor = bool(op.spec and op.spec.successors) and not op.has_successor
+        return is_outdented and not needs_successor
+
+    def starts_mid_line(self, op: OpenStatement, last: int, at: int, token: str) -> bool:
+        """Whether `token`, outside any bracket, starts a new statement on the op's own line."""
+        text = self._text
+        if token[0] == "%":
+            head = _INLINE_HEAD.match(text, at, self._end)
+            if head is None:
+                return False
+            name = head[1]
+            is_qualified = "." in name or name[0] == '"'
+            return is_qualified or resolve_op_name(name, op.context, self._dialects) is not None
+        if asks_for_more(text, last):
+            return False
+        if token[0] == "^":
+            return _LABEL.match(text, at, self._end) is not None
+        if token[0] == '"':
+            return op.is_generic and text.startswith("(", at + len(token))
+        return op.is_generic or self._dialects.lookup(token) is not None
+
+    def opens_region(self, op: OpenStatement, last: int, at: int) -> bool:
+        """Whether the `{` at `at` may open a region. Empty braces may; the op's reader decides."""
+        text = self._text
+        if op.kind is not Kind.OPERATION or any(text[b] != "(" for b in op.brackets):
+            return False
+        if op.brackets and text[last - 1] not in "(,":
+            if op.spec and not op.spec.regions:
+                return False
+        elif text.endswith("attributes", 0, last):
+            return False
+        after = _AFTER_BRACE.match(text, at, self._end)
+        assert after is not None
+        if after["empty"] or after["label"] or after["results"]:
+            return True
+        if op.is_generic:
+            return bool(op.brackets)
+        if op.spec and not op.spec.regions:
+            return False
+        is_own_line = "\n" in after[1] or "\r" in after[1]
+        key = after["key"]
+        if key is None:
+            starts_with_value = text.startswith("%", after.end())
+            return is_own_line and (op.spec is not None or starts_with_value)
+        if after["after"] == ":":
+            return False
+        if after["after"] == "}" and key[0] != '"':
+            inner = op.spec.default_dialect if op.spec else None
+            is_op = resolve_op_name(key, inner, self._dialects) is not None
+            return is_op or (is_own_line and not op.brackets)
+        return after["after"] == "(" if key[0] == '"' else after["after"] not in ("=", ",")
+
+
+def _is_keyword_of(spec: OpSpec | None, word: str) -> bool:
+    return spec is not None and f"'{word}'" in str(spec.format)

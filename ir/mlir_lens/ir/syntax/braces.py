@@ -1,0 +1,74 @@
+"""Which braces to blame when a section's braces do not balance.
+
+Valid text may be indented in any way, so indentation is only evidence once a brace is known to be
+missing or spare. The scanner asks when a region's indentation looks wrong.
+"""
+
+import re
+from functools import cached_property
+
+from mlir_lens.ir.syntax import lexical
+from mlir_lens.ir.text import line_start
+
+_NOT_CODE = re.compile(rf"{lexical.STRING}|{lexical.COMMENT}")
+_BRACE = re.compile(rf'(?:[^{{}}"/]++|{lexical.STRING}|{lexical.COMMENT}|["/])*+([{{}}]|\Z)')
+_INDENT = re.compile(r"[ \t]*")
+_STARTS_STATEMENT = re.compile(
+    rf"[ \t]*(?:\}}|{lexical.DOTTED}|module\b|{lexical.STRING}\(|%[^=(\r\n]*=\s*[A-Za-z\"])"
+)
+_LONGEST_HEAD = 100  # lines
+
+
+class Braces:
+    def __init__(self, text: str, start: int, end: int) -> None:
+        self._text, self._start, self._end = text, start, end
+
+    def is_unmatched(self, offset: int) -> bool:
+        return offset in self._unmatched
+
+    @cached_property
+    def _unmatched(self) -> set[int]:
+        text = self._text
+        code = _NOT_CODE.sub("", text[self._start : self._end])
+        missing = code.count("{") - code.count("}")
+        if missing == 0:
+            return set()
+        unmatched, open_braces = set(), []
+        for brace in _BRACE.finditer(text, self._start, self._end):
+            offset = brace.start(1)
+            if brace[1] == "{":
+                open_braces.append(offset)
+            elif brace[1] and open_braces:
+                column = self._column(brace.start(), offset) if missing else None
+                if column is not None:
+                    if missing < 0 and column > self._statement_indent(open_braces[-1]):
+                        unmatched.add(offset)
+                        missing += 1
+                        continue
+                    while missing > 0 and self._closes_outer(open_braces, column):
+                        unmatched.add(open_braces.pop())
+                        missing -= 1
+                open_braces.pop()
+        return unmatched.union(open_braces)
+
+    def _closes_outer(self, open_braces: list[int], column: int) -> bool:
+        return len(open_braces) > 1 and (
+            self._statement_indent(open_braces[-1]) > column
+            and any(self._statement_indent(outer) == column for outer in open_braces[-4:-1])
+        )
+
+    def _column(self, previous_brace: int, offset: int) -> int | None:
+        """None unless the brace is the first thing on its line."""
+        before = self._text[max(previous_brace, offset - 500) : offset]
+        code = before.rstrip(" \t")
+        return len(before) - len(code) if code.endswith(("\n", "\r")) else None
+
+    def _statement_indent(self, offset: int) -> int:
+        """The indent of the line on which the op that holds this brace starts."""
+        start = line_start(self._text, offset)
+        for _ in range(_LONGEST_HEAD):
+            if start <= self._start or _STARTS_STATEMENT.match(self._text, start):
+                break
+            start = line_start(self._text, start - 1)
+        indent = _INDENT.match(self._text, start)
+        return len(indent[0]) if indent else 0

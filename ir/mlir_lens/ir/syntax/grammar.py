@@ -1,0 +1,80 @@
+"""Parse the text of a type or an attribute, memoised: few of those in a file are distinct."""
+
+import re
+from functools import lru_cache
+from typing import cast
+
+from mlir_lens.ir.syntax.lexical import SCALAR_TYPE
+from mlir_lens.ir.syntax.types import (
+    Attribute,
+    DialectType,
+    IntegerAttr,
+    MemRefType,
+    ScalarType,
+    Shape,
+    StridedLayout,
+    TensorType,
+    Type,
+    VectorType,
+)
+
+# Longer text is a constant's data or a runaway alias, and nothing is decided by it.
+MAX_LENGTH = 20_000
+
+# The spellings that MLIR prints for most types. Reading them here spares most runs the tenth of
+# a second that Lark takes to start.
+_SIZE = r"(?:\d{1,19}|\?)"
+_PLAIN_TYPE = re.compile(
+    rf"({SCALAR_TYPE})|(![a-z_]+\.[\w.]+)|(memref|tensor|vector)<((?:{_SIZE}x)*)({SCALAR_TYPE})"
+    rf"(?:, strided<\[({_SIZE}(?:, {_SIZE})*|)\](?:, offset: ({_SIZE}))?>)?(?:, ([1-9]))?>",
+    re.ASCII,
+)
+_PLAIN_INTEGER = re.compile(r"(-?\d{1,19})(?: ?: (i\d{1,4}|index))?", re.ASCII)
+
+
+@lru_cache(maxsize=20_000)
+def parse_type(text: str) -> Type | None:
+    """None if the text is no type. Aliases must already be expanded."""
+    return _plain_type(text) or cast(Type | None, _parse(text, "type"))
+
+
+def parse_attribute(text: str) -> Attribute | None:
+    """None if the text is no attribute. Aliases must already be expanded."""
+    return _parse_attribute(text) if len(text) <= MAX_LENGTH else None
+
+
+@lru_cache(maxsize=20_000)
+def _parse_attribute(text: str) -> Attribute | None:
+    if integer := _PLAIN_INTEGER.fullmatch(text):
+        return IntegerAttr(int(integer[1]), ScalarType(integer[2] or "i64"))
+    return _parse(text, "attribute")
+
+
+def _parse(text: str, start: str) -> Attribute | None:
+    from mlir_lens.ir.syntax import lark_grammar
+
+    return lark_grammar.parse(text, start) if len(text) <= MAX_LENGTH else None
+
+
+def _plain_type(text: str) -> Type | None:
+    match = _PLAIN_TYPE.fullmatch(text)
+    if match is None:
+        return None
+    scalar, dialect_type, kind, sizes, element, strides, offset, space = match.groups()
+    if kind is None:
+        return ScalarType(scalar) if scalar else DialectType(dialect_type)
+    shape = _sizes(sizes.split("x")[:-1])
+    if kind == "memref":
+        layout = None
+        if strides is not None:
+            layout = StridedLayout(_sizes(strides.split(", ")), *_sizes([offset or "0"]))
+        return MemRefType(shape, ScalarType(element), layout, space and IntegerAttr(int(space)))
+    if strides is not None or space:
+        return None
+    if kind == "tensor":
+        return TensorType(shape, ScalarType(element))
+    return None if None in shape else VectorType(cast(tuple[int, ...], shape), ScalarType(element))
+
+
+def _sizes(texts: list[str]) -> Shape:
+    return tuple(None if text == "?" else int(text) for text in texts if text)

@@ -1,0 +1,69 @@
+"""The regular expressions for MLIR's tokens, shared by the scanner and the op readers."""
+
+import re
+
+SUFFIX = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
+VALUE = rf"%{SUFFIX}"
+BLOCK = rf"\^{SUFFIX}"
+WORD = r"[A-Za-z_][A-Za-z0-9_$.]*+"
+DOTTED = r"[A-Za-z_][A-Za-z0-9_$]*+\.[A-Za-z0-9_$.]*+"
+STRING = r'"(?:[^"\\\r\n]++|\\[^\r\n])*+"'
+SYMBOL = rf"@(?:{WORD}|{STRING})"
+NUMBER = r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+(?:[eE][-+]?[0-9]++)?)?)"
+COMMENT = r"//[^\r\n]*+"
+TRIVIA = rf"(?:[ \t\r\n]++|{COMMENT})*+"
+SCALAR_TYPE = r"(?:[su]?i[0-9]+|index|none|bf16|tf32|f(?:16|32|64|80|128)|f[0-9]+E[0-9]+M\w+)"
+# A name with a dot, or with a body in angle brackets, belongs to a dialect and is no alias.
+ALIAS = r"[#!][A-Za-z_$][A-Za-z0-9_$-]*+(?![.<])"
+
+# Stand-ins for an op's regions in its template.
+REGION = "\x01"
+EMPTY_BRACES = "\x02"
+
+
+def _nested(opener: str, closer: str, depth: int) -> str:
+    plain = rf'[^()\[\]{{}}<>"\-]++|{STRING}|->?|[<>]=(?=\s*[-\w(])'
+    inside = rf"(?:{plain})*+"
+    for _ in range(depth):
+        inside = rf"(?:{plain}|[(\[{{<]{inside}[)\]}}>])*+"
+    return f"{opener}{inside}{closer}"
+
+
+ANGLED = _nested("<", ">", depth=14)
+_BRACKETED = re.compile(_nested(r"[(\[{<]", r"[)\]}>]", depth=2))
+_BRACKET = re.compile(rf"{STRING}|->|[<>]=(?=\s*[-\w(])|([(\[{{<])|([)\]}}>])")
+_ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
+_ESCAPED = {b"n": b"\n", b"t": b"\t"}
+
+
+def bracket_end(text: str, start: int) -> int | None:
+    """The offset after the bracket that closes the one at `start`."""
+    if shallow := _BRACKETED.match(text, start):
+        return shallow.end()
+    depth = 0
+    for token in _BRACKET.finditer(text, start):
+        if token.lastindex:
+            depth += 1 if token.lastindex == 1 else -1
+            if depth <= 0:
+                return token.end() if depth == 0 else None
+    return None
+
+
+def unquote(text: str) -> str:
+    """The contents of a string literal; any other text is returned as it is."""
+    if not text.startswith('"'):
+        return text
+    if "\\" not in text:
+        return text[1:-1]
+
+    def character(escape: re.Match[bytes]) -> bytes:
+        code = escape[1]
+        return bytes([int(code, 16)]) if len(code) == 2 else _ESCAPED.get(code, code)
+
+    raw = _ESCAPE.sub(character, text[1:-1].encode("utf-8", "surrogatepass"))
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def symbol_name(text: str) -> str:
+    """`@f` for any of `@f`, `@"f"` and `"f"`."""
+    return "@" + unquote(text.removeprefix("@"))
