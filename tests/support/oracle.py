@@ -1,0 +1,96 @@
+"""Ask MLIR itself whether a program is valid, and what it prints."""
+
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from support.tools import require, unavailable
+
+TIMEOUT_SECONDS = 120
+BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops"
+LOWERING = (
+    # The input is verified when it is read. MLIR's own expansion of a static shrink is invalid
+    # in its dead branch, so the steps in between are not.
+    "--verify-each=false",
+    "--expand-realloc",
+    "--convert-linalg-to-loops",
+    "--convert-vector-to-scf",
+    "--expand-strided-metadata",
+    "--lower-affine",
+    "--convert-scf-to-cf",
+    "--convert-vector-to-llvm",
+    "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+)
+
+
+class ToolFailure(AssertionError):
+    """A tool rejected the program, or the program did not run to its end."""
+
+
+def verify(text):
+    """Assert that mlir-opt accepts the text."""
+    mlir_opt(text)
+
+
+def execute(text, *, copy_before_write=True, timeout=TIMEOUT_SECONDS):
+    """What `@main` prints.
+
+    `copy_before_write` matters only with tensors. It gives them their meaning without trusting
+    MLIR's in-place analysis, but hides a false `restrict writable`: run a rewritten program
+    both ways.
+    """
+    command = [
+        require("mlir-runner"),
+        "-e=main",
+        "--entry-point-result=void",
+        f"--shared-libs={','.join(map(str, runtime_libraries()))}",
+    ]
+    return run(command, lower(text, copy_before_write=copy_before_write), timeout)
+
+
+def lower(text, *, copy_before_write=True):
+    """The program in the llvm dialect."""
+    if "tensor<" not in text:
+        return mlir_opt(text, *LOWERING)
+    return mlir_opt(text, BUFFERIZE + " copy-before-write" * copy_before_write, *LOWERING)
+
+
+def mlir_opt(text, *flags):
+    """What mlir-opt prints for the text."""
+    command = [require("mlir-opt"), "--allow-unregistered-dialect", "--mlir-disable-threading"]
+    return run([*command, *flags], text)
+
+
+@cache
+def runtime_libraries():
+    """The libraries behind `vector.print`, `memref.copy` and `printMemref*`."""
+    folder = Path(require("mlir-runner")).resolve().parent.parent / "lib"
+    libraries = []
+    for stem in ("libmlir_c_runner_utils", "libmlir_runner_utils"):
+        found = sorted([*folder.glob(f"{stem}.so*"), *folder.glob(f"{stem}.dylib")])
+        libraries.append(found[0] if found else unavailable(f"{stem} is not in {folder}"))
+    return libraries
+
+
+def run(command, text="", timeout=TIMEOUT_SECONDS):
+    """The standard output of a command that has to succeed."""
+    tool = Path(command[0]).name
+    try:
+        done = subprocess.run(
+            command,
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+            # Symbolizing the stack trace of a crash takes seconds.
+            env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"},
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise ToolFailure(f"{tool} did not finish in {timeout} s") from None
+    if done.returncode:
+        raise ToolFailure(f"{tool} exited with status {done.returncode}:\n{done.stderr[:2000]}")
+    return done.stdout

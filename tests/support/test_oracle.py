@@ -1,0 +1,36 @@
+import pytest
+
+from support.oracle import ToolFailure, execute, verify
+from support.tools import require
+
+WRITE_TO_CONSTANT = """
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %seven = arith.constant 7 : i32
+  %old = arith.constant dense<[1, 2]> : tensor<2xi32>
+  %new = tensor.insert %seven into %old[%c0] : tensor<2xi32>
+  %a = tensor.extract %old[%c0] : tensor<2xi32>
+  %b = tensor.extract %new[%c0] : tensor<2xi32>
+  vector.print %a : i32
+  vector.print %b : i32
+  return
+}
+"""
+
+
+@pytest.mark.parametrize("copy_before_write", [True, False])
+def test_tensors_are_values(copy_before_write):
+    assert execute(WRITE_TO_CONSTANT, copy_before_write=copy_before_write) == "1\n7\n"
+
+
+def test_invalid_program_fails_with_the_reason():
+    with pytest.raises(ToolFailure, match="undeclared SSA value"):
+        verify("func.func @f() -> i32 { return %missing : i32 }")
+
+
+@pytest.mark.parametrize(("setting", "outcome"), [("", pytest.skip), ("1", pytest.fail)])
+def test_missing_tool_skips_unless_required(monkeypatch, tmp_path, setting, outcome):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("MLIR_LENS_REQUIRE_TOOLS", setting)
+    with pytest.raises(outcome.Exception, match="mlir-opt"):
+        require("mlir-opt")
