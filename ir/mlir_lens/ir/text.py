@@ -26,7 +26,8 @@ class TextEdit(NamedTuple):
 
 def apply_edits(text: str, edits: Iterable[TextEdit]) -> str:
     """Apply edits that all refer to `text`. Insertions at one offset keep their order."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for (start, end), replacement in sorted(edits, key=lambda edit: edit.span):
         if not position <= start <= end <= len(text):
             raise ValueError(f"the edit at {start}-{end} overlaps another or leaves the text")

@@ -76,7 +76,7 @@ class Boundaries:
         self._text, self._end, self._dialects = text, end, dialects
 
     def starts_line(self, op: OpenStatement, last: int, at: int, indent: int) -> bool:
-        """Whether a new statement starts on the line at `at`; the op's text so far ends at `last`."""
+        """Whether a new statement starts on the line at `at`; the op so far ends at `last`."""
         text, first = self._text, self._text[at]
         is_outdented = indent <= op.indent
         if first == "}":
@@ -163,7 +163,7 @@ class Boundaries:
         if key is None:
             starts_with_value = text.startswith("%", after.end())
             return is_own_line and (op.spec is not None or starts_with_value)
-        if after["after"] == ":":
+        if after["after"] == ":" and op.brackets and "." not in key:  # `wait({devnum: %x})`
             return False
         if after["after"] == "}" and key[0] != '"':
             inner = op.spec.default_dialect if op.spec else None

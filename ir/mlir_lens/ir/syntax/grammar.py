@@ -68,7 +68,8 @@ def _plain_type(text: str) -> Type | None:
         layout = None
         if strides is not None:
             layout = StridedLayout(_sizes(strides.split(", ")), *_sizes([offset or "0"]))
-        return MemRefType(shape, ScalarType(element), layout, space and IntegerAttr(int(space)))
+        memory_space = IntegerAttr(int(space)) if space else None
+        return MemRefType(shape, ScalarType(element), layout, memory_space)
     if strides is not None or space:
         return None
     if kind == "tensor":

@@ -41,7 +41,7 @@ class Found(NamedTuple):
     kind: str  # operand, type, argument, attribute, part, region, successor, unsure
     name: str  # the group, attribute or part
     span: Span
-    index: int = 0  # a hole; for a region, which pair of braces
+    which: int = 0  # a hole; for a region, which pair of braces
     number: int = 0  # an operand's result number; an argument's region
     type: TypeText = None
 

@@ -43,7 +43,9 @@ _DECLARES = re.compile(rf"(?:{lexical.WORD}\s+|{lexical.STRING}\s+)*({lexical.SY
 _PARAMETER = re.compile(rf"[(,]\s*(?:{lexical.WORD}\s+)?%\s*:\s*")
 
 
-def read_form(kind: Kind, template: str, context: Context, dialects: Dialects, broken: bool) -> Form:
+def read_form(
+    kind: Kind, template: str, context: Context, dialects: Dialects, broken: bool
+) -> Form:
     """Never fails: text that is not understood gives a form that claims less."""
     marks: tuple[list[re.Match[str]], ...] = ([], [], [], [], [], [])
     for mark in _MARKS.finditer(template):

@@ -36,8 +36,9 @@ _WHOLE_LINE = re.compile(
 )
 _SPLIT_AT_VALUES = re.compile(f"({VALUE})").split
 _DULL = (
-    r"[ \t,=?*+|]++|->?|(?<!\^)[A-Za-z_][\w$]*+(?![.<])|[0-9][\w.]*+|[#!][\w$.-]++|@[A-Za-z_][\w$.]*+"
-    rf'|dense<(?:[^<>"%{{}}/\r\n]++|{STRING})*+>|[A-Za-z_][\w$]*+(?=<)|<[\w?*, ]*+>|@(?=")|::|/(?!/)'
+    r"[ \t,=?*+|]++|->?|(?<!\^)[A-Za-z_][\w$]*+(?![.<])|[0-9][\w.]*+|[#!][\w$.-]++"
+    rf'|@[A-Za-z_][\w$.]*+|dense<(?:[^<>"%{{}}/\r\n]++|{STRING})*+>|[A-Za-z_][\w$]*+(?=<)'
+    r'|<[\w?*, ]*+>|@(?=")|::|/(?!/)'
     r"|\.\.\.|<=|<-(?=[ %])|(?<= )<(?= +%)"
 )
 _TOKEN = re.compile(
@@ -324,7 +325,7 @@ class _Scanner:
     def _nested_region(self, op: OpenStatement, at: int) -> RegionNode:
         if self._depth >= MAX_NESTING:
             raise NestedTooDeeply
-        context = op.context if op.is_generic else op.spec and op.spec.default_dialect
+        context = op.context if op.is_generic else op.spec.default_dialect if op.spec else None
         self._depth += 1
         region = self.region(op, at, context)
         self._depth -= 1

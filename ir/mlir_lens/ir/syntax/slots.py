@@ -49,7 +49,7 @@ def fill(form: Form, spec: OpSpec | None, found: Sequence[Found], named: list[Re
     form.results = _result_slots(spec, named, types, unsure)
     form.operands = operand_slots
     form.arguments = _argument_slots(by_kind["argument"], types)
-    form.regions = [item.index for item in by_kind["region"]]
+    form.regions = [item.which for item in by_kind["region"]]
     form.attributes = attributes
     form.successors = _successor_slots(form, spec, by_kind)
     form.parts = {item.name: item.span for item in by_kind["part"]}
@@ -145,8 +145,8 @@ def _text(type: TypeText) -> TypeText:
         if _ALIAS.search(type.source):
             return type
         derived = derive(type.rule, parse_type(type.source))
-        type = derived and str(derived)
-    return type and intern(type)
+        return None if derived is None else intern(str(derived))
+    return None if type is None else intern(type)
 
 
 def _typed(found: Found) -> tuple[TypeText, Span | None]:
@@ -166,7 +166,7 @@ def _operand_slots(
             given = [_NO_TYPE] * len(values)
         group = name if name in order else ""
         for value, type in zip(values, given, strict=True):
-            slots.append(OperandSlot(value.index, value.number, group, *_typed(type), name == "?"))
+            slots.append(OperandSlot(value.which, value.number, group, *_typed(type), name == "?"))
     return slots
 
 
@@ -194,7 +194,7 @@ def _result_slots(
 def _argument_slots(arguments: list[Found], types: Groups) -> list[ArgumentSlot]:
     remaining = {argument.name: iter(types[argument.name]) for argument in arguments}
     return [
-        ArgumentSlot(item.index, item.number, *_typed(next(remaining[item.name], _NO_TYPE)))
+        ArgumentSlot(item.which, item.number, *_typed(next(remaining[item.name], _NO_TYPE)))
         for item in arguments
     ]
 
@@ -217,7 +217,7 @@ def _forwarded_in_text(form: Form, successor: Span, by_kind: Groups) -> tuple[in
     """The operands in the parentheses that follow a block's name."""
     listed = re.compile(r"\s*\([^:)]*").match(form.template, successor.end)
     inside = range(*listed.span()) if listed else range(0)
-    return tuple(item.index for item in by_kind["operand"] if item.span.start in inside)
+    return tuple(item.which for item in by_kind["operand"] if item.span.start in inside)
 
 
 def _forwarded_by_group(form: Form, spec: OpSpec, count: int) -> list[tuple[int, ...]] | None:
