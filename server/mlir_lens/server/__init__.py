@@ -1,0 +1,1 @@
+"""The outside world: files, settings, positions and printing."""

@@ -1,0 +1,1 @@
+"""The `mlir-lens` command. Only serving imports the language server and its libraries."""

@@ -1,0 +1,84 @@
+"""Settings: the nearest `mlir-lens.toml`, then what the editor and the flags say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlir_lens.ir.dialects.table import UPSTREAM, Dialects
+from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS, SettingsError, validated
+from mlir_lens.server.settings.user_dialects import load_dialects
+
+if TYPE_CHECKING:
+    from mlir_lens.transforms import Options
+
+__all__ = ["FILE_NAME", "Settings", "SettingsError", "find_settings_file", "load_settings"]
+
+FILE_NAME = "mlir-lens.toml"
+
+
+@dataclass(frozen=True)
+class Settings:
+    dialects: Dialects = UPSTREAM
+    select: frozenset[str] = frozenset()  # empty for every code
+    ignore: frozenset[str] = frozenset()
+    exclude: tuple[str, ...] = ()  # patterns as in .gitignore
+    root: Path | None = None  # the folder of mlir-lens.toml, where `exclude` is anchored
+    option_values: Mapping[str, Any] = field(default_factory=dict)
+
+    def reports(self, code: str) -> bool:
+        return code not in self.ignore and (not self.select or code in self.select)
+
+    @cached_property
+    def options(self) -> "Options":
+        # Imported late: `--check` has no use for the transforms.
+        from mlir_lens.transforms import Options
+
+        return Options(**self.option_values)
+
+
+def load_settings(file: Path | None, *overrides: Mapping[str, Any]) -> Settings:
+    """The settings for `file`. A later override wins, and a value of None is no value.
+
+    Equal dialect settings give the same `Dialects` object, so its caches stay warm.
+    """
+    source = find_settings_file(file.parent) if file else None
+    layers = [_read(source)] if source else []
+    layers += (validated(override, Path()) for override in overrides)
+    values: dict[str, Any] = {}
+    for layer in layers:
+        if layer.get("select"):
+            values.pop("ignore", None)  # asking for a code overrules a file that ignores it
+        values |= layer
+    return Settings(
+        dialects=load_dialects(values.get("dialects", ()), values.get("effects", {})),
+        select=values.get("select", frozenset()),
+        ignore=values.get("ignore", frozenset()),
+        exclude=values.get("exclude", ()),
+        root=source.parent if source else None,
+        option_values={k.replace("-", "_"): values[k] for k in TRANSFORM_OPTIONS if k in values},
+    )
+
+
+def find_settings_file(folder: Path) -> Path | None:
+    """The `mlir-lens.toml` in `folder`, or else in the nearest folder above it."""
+    try:
+        folder = folder.resolve()
+        candidates = (parent / FILE_NAME for parent in (folder, *folder.parents))
+        return next((path for path in candidates if path.is_file()), None)
+    except (OSError, RuntimeError, ValueError):
+        return None  # nor can a file in such a folder be read, which is reported by its name
+
+
+def _read(source: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return validated(tomllib.loads(source.read_text("utf-8-sig")), source.parent)
+    except OSError as error:
+        raise SettingsError(f"{source}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{source}: not UTF-8, which TOML requires") from error
+    except (ValueError, RecursionError, SettingsError) as error:
+        raise SettingsError(f"{source}: {error}") from error

@@ -1,0 +1,143 @@
+"""Every setting's name, and what its value may be."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+SETTINGS_FORMAT = 1
+EFFECTS = ("reads", "overwrites", "frees", "views", "keeps")
+
+
+class SettingsError(Exception):
+    """A setting is wrong. The message says which one, and what it should be."""
+
+
+class TransformOption(NamedTuple):
+    type: type[int] | type[bool]
+    help: str
+
+
+# Each is a flag, a setting and a field of `transforms.Options`.
+TRANSFORM_OPTIONS = {
+    "factor": TransformOption(int, "multi-buffer: the number of slots"),
+    "emit-deallocs": TransformOption(bool, "expand-realloc: free the old buffer"),
+    "max-alloc-size-in-bytes": TransformOption(int, "promote-to-stack: the largest buffer"),
+    "max-rank-of-allocated-memref": TransformOption(
+        int, "promote-to-stack: the highest rank of a buffer whose sizes come from memref.rank"
+    ),
+    "index-bitwidth": TransformOption(int, "the width of `index`, for the sizes of buffers"),
+    "identity-layout": TransformOption(bool, "bufferize: plain memrefs in signatures"),
+}
+KEYS = ("format", "select", "ignore", "exclude", "dialects", "effects", *TRANSFORM_OPTIONS)
+
+
+def validated(layer: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """One source of settings, checked and converted. Its paths are relative to `folder`."""
+    # The version goes first, because it explains any unknown key.
+    if (version := layer.get("format")) not in (None, SETTINGS_FORMAT):
+        raise SettingsError(
+            f"`format` is {version!r}, but this version of mlir-lens reads format {SETTINGS_FORMAT}"
+        )
+    return {key: _value(key, value, folder) for key, value in layer.items() if value is not None}
+
+
+def unknown(kind: str, name: str, known: Collection[str]) -> str:
+    """A message for a name that is not one of `known`."""
+    from difflib import get_close_matches
+
+    if close := get_close_matches(name.lower(), known, 1):
+        return f"unknown {kind} `{name}`; did you mean `{close[0]}`?"
+    return f"unknown {kind} `{name}`; expected one of {', '.join(known)}"
+
+
+def _value(key: str, value: Any, folder: Path) -> Any:
+    match key:
+        case "format":
+            return value
+        case "select" | "ignore":
+            return _codes(key, _strings(key, value))
+        case "exclude":
+            return _patterns(_strings(key, value))
+        case "dialects":
+            return tuple(folder / name for name in _strings(key, value))
+        case "effects":
+            return {op: _effects(op, stated) for op, stated in _table(key, value).items()}
+        case "verifier":
+            raise SettingsError(
+                "`verifier` names a program to run, so only --verifier or the editor can set it"
+            )
+        case _ if key in TRANSFORM_OPTIONS:
+            return _transform_option(key, value)
+    raise SettingsError(unknown("key", key, KEYS))
+
+
+def _strings(key: str, value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        raise SettingsError(f"`{key}` must be a list of strings, not {value!r}")
+    return tuple(value)
+
+
+def _table(key: str, value: Any) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise SettingsError(f"`{key}` must be a table, not {value!r}")
+    return value
+
+
+def _codes(key: str, names: tuple[str, ...]) -> frozenset[str]:
+    if not names:
+        return frozenset()
+    from mlir_lens.ir.checks.catalog import CODES
+
+    groups = {code: [code] for code in CODES}
+    for code, explanation in CODES.items():
+        groups.setdefault(f"{explanation.severity}s", []).append(code)
+    for name in names:
+        if name not in groups:
+            raise SettingsError(f"`{key}`: {unknown('code', name, groups)}")
+    return frozenset(code for name in names for code in groups[name])
+
+
+def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines(patterns)
+    except ValueError as error:
+        raise SettingsError(f"`exclude`: {error}") from error
+    return patterns
+
+
+def _transform_option(key: str, value: Any) -> Any:
+    from mlir_lens.transforms import Options
+
+    expected = TRANSFORM_OPTIONS[key].type
+    if type(value) is not expected:
+        wanted = "true or false" if expected is bool else "a whole number"
+        raise SettingsError(f"`{key}` must be {wanted}, not {value!r}")
+    field = key.replace("-", "_")
+    try:
+        Options(**{field: value})  # type: ignore[arg-type]
+    except ValueError as error:
+        raise SettingsError(str(error).replace(field, key)) from error
+    return value
+
+
+def _effects(op: str, stated: Any) -> dict[str, tuple[str | int, ...]]:
+    if "." not in op:
+        raise SettingsError(
+            f'`effects.{op}`: write an op\'s full name in quotes, as in [effects."{op}.copy"]'
+        )
+    key = f'effects."{op}"'
+    for effect, operands in _table(key, stated).items():
+        if effect not in EFFECTS:
+            raise SettingsError(f"`{key}`: {unknown('effect', effect, EFFECTS)}")
+        if not isinstance(operands, list | tuple) or not all(map(_is_operand, operands)):
+            raise SettingsError(
+                f"`{key}.{effect}` must be a list of operand names or positions from 0,"
+                f" not {operands!r}"
+            )
+    return {effect: tuple(operands) for effect, operands in stated.items()}
+
+
+def _is_operand(value: Any) -> bool:
+    return isinstance(value, str) or (type(value) is int and value >= 0)
