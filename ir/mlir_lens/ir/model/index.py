@@ -1,0 +1,181 @@
+"""Where names are defined and mentioned in the syntax tree.
+
+Each index is built on first use and kept on the chunk or region that it describes, so an edit
+rebuilds only those of the chunks that it touched.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import wraps
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
+
+from mlir_lens.ir.syntax.form import Kind
+from mlir_lens.ir.syntax.nodes import Chunk, FullStatement, RegionNode, Statement
+
+Node = TypeVar("Node", Chunk, RegionNode, FullStatement)
+Fact = TypeVar("Fact")
+
+LABEL = -1  # in place of a statement's index
+# With more chunks than this, asking each one costs more than an index of them all.
+_FEW_CHUNKS = 256
+
+
+class PlacedChunk(NamedTuple):
+    block: int
+    first: int  # the index in the block of its first statement
+    chunk: Chunk
+
+
+def kept_on_node(compute: Callable[[Node], Fact]) -> Callable[[Node], Fact]:
+    """Memoise a fact that depends on the node's own text alone, and holds no cursor."""
+
+    @wraps(compute)
+    def cached(node: Node) -> Fact:
+        try:
+            fact: Fact = node.cache[compute]
+        except KeyError:
+            fact = node.cache[compute] = compute(node)
+        return fact
+
+    return cached
+
+
+@kept_on_node
+def placed_chunks(region: RegionNode) -> Sequence[PlacedChunk]:
+    return [
+        PlacedChunk(index, first, chunk)
+        for index, block in enumerate(region.blocks)
+        for first, chunk in block.indexed_chunks()
+    ]
+
+
+@kept_on_node
+def block_starts(region: RegionNode) -> Sequence[int]:
+    return list(accumulate((block.width for block in region.blocks), initial=0))
+
+
+@kept_on_node
+def labels(region: RegionNode) -> Mapping[str, int]:
+    found: dict[str, int] = {}
+    for index, block in enumerate(region.blocks):
+        if block.label:
+            found.setdefault(block.label.form.name, index)
+    return found
+
+
+def definition(region: RegionNode, name: str) -> tuple[int, int] | None:
+    """The block and statement that first define a `%value`, `@symbol` or alias in the region."""
+    place = _definitions(region).get(name)
+    if place is None:
+        return None
+    if isinstance(place, int):
+        return place, LABEL
+    return place.block, place.first + _chunk_definitions(place.chunk)[name]
+
+
+def defines(region: RegionNode, name: str) -> bool:
+    return name in _definitions(region)
+
+
+@kept_on_node
+def _definitions(region: RegionNode) -> Mapping[str, PlacedChunk | int]:
+    found: dict[str, PlacedChunk | int] = {}
+    # Backwards, so that the first of two definitions is the one that stays.
+    for index in reversed(range(len(region.blocks))):
+        block = region.blocks[index]
+        for first, chunk in reversed(list(block.indexed_chunks())):
+            found.update(dict.fromkeys(_chunk_definitions(chunk), PlacedChunk(index, first, chunk)))
+        if block.label:
+            found.update(dict.fromkeys(block.label.names, index))
+    return found
+
+
+@kept_on_node
+def _chunk_definitions(chunk: Chunk) -> Mapping[str, int]:
+    found: dict[str, int] = {}
+    for index in reversed(range(len(chunk.statements))):
+        statement = chunk.statements[index]
+        form = statement.form
+        for result in form.results:
+            if result.hole is not None:
+                found[statement.names[result.hole]] = index
+        if form.symbol:
+            found[form.symbol.text] = index
+        elif form.kind is Kind.ALIAS:
+            found[form.name] = index
+    return found
+
+
+def mentions(region: RegionNode, name: str) -> Iterator[tuple[int, int, Statement]]:
+    """Each statement of the region, with its block and index, that holds `%name` at any depth."""
+    chunks = placed_chunks(region)
+    if len(chunks) > _FEW_CHUNKS:
+        chunks = _chunks_by_value_name(region).get(name, ())
+    for block, first, chunk in chunks:
+        if name in value_names(chunk):
+            for index, statement in enumerate(chunk.statements, first):
+                if name in statement.names or (
+                    statement.regions and any(name in _names_in(r) for r in statement.regions)
+                ):
+                    yield block, index, statement
+
+
+def has_value_name(region: RegionNode, name: str) -> bool:
+    """Whether `%name` is written anywhere in the region."""
+    return name in _names_in(region)
+
+
+@kept_on_node
+def _chunks_by_value_name(region: RegionNode) -> Mapping[str, Sequence[PlacedChunk]]:
+    found = defaultdict(list)
+    for placed in placed_chunks(region):
+        for name in value_names(placed.chunk):
+            found[name].append(placed)
+    return found
+
+
+def _gather(
+    key: str, root: Chunk, own: Callable[[Chunk], set[str]], of_label: bool
+) -> frozenset[str]:
+    """The union of `own` over a chunk and all chunks inside it, innermost first."""
+    pending = [root]
+    while key not in root.cache:
+        chunk = pending[-1]
+        blocks = [b for i in chunk.nested for r in chunk.statements[i].regions for b in r.blocks]
+        inner = [nested for block in blocks for nested in block.chunks]
+        if missing := [nested for nested in inner if key not in nested.cache]:
+            pending += missing
+            continue
+        found = own(chunk).union(*[nested.cache[key] for nested in inner])
+        if of_label:
+            found.update(*[block.label.names for block in blocks if block.label])
+        pending.pop().cache[key] = frozenset(found)
+    gathered: frozenset[str] = root.cache[key]
+    return gathered
+
+
+def value_names(chunk: Chunk) -> frozenset[str]:
+    """Every `%name` in the chunk, at any depth."""
+    return chunk.cache.get("value names") or _gather("value names", chunk, _own_value_names, True)
+
+
+def op_names(chunk: Chunk) -> frozenset[str]:
+    """The name of every op in the chunk, and every `@symbol` and alias it names, at any depth."""
+    return chunk.cache.get("op names") or _gather("op names", chunk, _own_op_names, False)
+
+
+def _own_value_names(chunk: Chunk) -> set[str]:
+    return set[str]().union(*[statement.names for statement in chunk.statements])
+
+
+def _own_op_names(chunk: Chunk) -> set[str]:
+    forms = {statement.form for statement in chunk.statements}
+    return {form.name for form in forms} | {r.text for form in forms for r in form.references}
+
+
+@kept_on_node
+def _names_in(region: RegionNode) -> frozenset[str]:
+    sets = [value_names(chunk) for block in region.blocks for chunk in block.chunks]
+    arguments = [block.label.names for block in region.blocks if block.label]
+    return sets[0] if len(sets) == 1 and not arguments else frozenset().union(*sets, *arguments)

@@ -1,0 +1,295 @@
+"""The cursor for an op."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from mlir_lens.ir.dialects.spec import OpSpec
+from mlir_lens.ir.model import region as regions
+from mlir_lens.ir.model.value import Operand, Value
+from mlir_lens.ir.syntax import lexical
+from mlir_lens.ir.syntax.form import Form, Kind, Reading
+from mlir_lens.ir.syntax.nodes import Statement
+from mlir_lens.ir.syntax.types import Attribute, DictionaryAttr, IntegerAttr
+from mlir_lens.ir.text import Span
+
+if TYPE_CHECKING:
+    from mlir_lens.ir.model.region import Block, Region
+    from mlir_lens.ir.model.section import Section
+
+_SYMBOL = re.compile(lexical.SYMBOL)
+_LIST_ITEM = re.compile(r"(%)(?:\s*#\d+)?|(?<![\w.])(-?(?:0x[0-9a-fA-F]{1,16}|\d{1,20}))(?![\w.])")
+# How the generic form marks the entries of a list that are operands.
+_DYNAMIC = (-(1 << 63), -(1 << 31))
+
+
+class Successor(NamedTuple):
+    name: str
+    span: Span  # of the block's name
+    block: Block | None
+    operands: list[Operand] | None  # those it forwards; None if that is not known
+
+
+class Operation:
+    """An op. Block labels and alias definitions are statements too, told apart by `form.kind`."""
+
+    __slots__ = ("block", "form", "index", "name", "start", "statement")
+
+    def __init__(self, block: Block, statement: Statement, index: int, start: int) -> None:
+        self.block, self.statement, self.index, self.start = block, statement, index, start
+        self.form: Form = statement.form
+        self.name = statement.form.name  # with its dialect's prefix, if the op is known
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Operation) and self.start == other.start
+
+    def __hash__(self) -> int:
+        return self.start
+
+    def __repr__(self) -> str:
+        return f"<{self.name} at {self.start}>"
+
+    # What it is
+
+    @property
+    def spec(self) -> OpSpec | None:
+        """None unless the op is known and its text fits."""
+        return self.form.spec
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the op is known, and so is the role of each value in it."""
+        return self.form.spec is not None and self.form.reading is Reading.EXACT
+
+    @property
+    def is_generic(self) -> bool:
+        return self.form.is_generic
+
+    def has_trait(self, trait: str) -> bool:
+        return self.form.spec is not None and trait in self.form.spec.traits
+
+    # Text
+
+    @property
+    def section(self) -> Section:
+        return self.block.region.section
+
+    @property
+    def span(self) -> Span:
+        """From its first result to the end of its `loc(...)`."""
+        return Span(self.start, self.start + self.statement.length)
+
+    @property
+    def text(self) -> str:
+        return self.span.of(self.section.text)
+
+    @property
+    def name_span(self) -> Span:
+        return self.span_of(self.form.name_span)
+
+    @property
+    def location(self) -> str:
+        """` loc(...)`, or nothing."""
+        return self.statement.location
+
+    @property
+    def code_end(self) -> int:
+        """Where it ends without its location."""
+        return self.start + self.statement.length - len(self.statement.location)
+
+    def span_of(self, template_span: Span) -> Span:
+        return self.statement.span_of(template_span, self.start)
+
+    def part(self, name: str) -> Span | None:
+        """A stretch that the op's reader marked, such as `attr-dict` or `result_types`."""
+        span = self.form.parts.get(name)
+        return span and self.span_of(span)
+
+    # Position
+
+    @property
+    def region(self) -> Region:
+        return self.block.region
+
+    @property
+    def parent_op(self) -> Operation | None:
+        return self.block.region.parent_op
+
+    def ancestors(self) -> Iterator[Operation]:
+        """The ops around it, innermost first."""
+        op = self.block.region.parent_op
+        while op is not None:
+            yield op
+            op = op.block.region.parent_op
+
+    def contains(self, other: Operation) -> bool:
+        """Whether `other` is this op or inside it."""
+        return self.start <= other.start < self.start + self.statement.length
+
+    def ancestor_in(self, region: Region) -> Operation | None:
+        """The op directly in the region that is this one or holds it."""
+        op: Operation | None = self
+        while op is not None and op.block.region != region:
+            op = op.block.region.parent_op
+        return op
+
+    @property
+    def next(self) -> Operation | None:
+        return self._sibling(1)
+
+    @property
+    def previous(self) -> Operation | None:
+        return self._sibling(-1)
+
+    def _sibling(self, step: int) -> Operation | None:
+        statements, position = self.block.node.statements, self.index + step
+        while 0 <= position < len(statements):
+            if statements[position].form.kind is Kind.OPERATION:
+                return self.block.operation(position)
+            position += step
+        return None
+
+    # Values
+
+    @property
+    def operands(self) -> list[Operand]:
+        """In the order of the op's definition, which need not be that of the text."""
+        return [Operand(self, n, slot) for n, slot in enumerate(self.form.operands)]
+
+    def operands_in(self, group: str) -> list[Operand]:
+        slots = enumerate(self.form.operands)
+        return [Operand(self, n, slot) for n, slot in slots if slot.group == group]
+
+    def operand(self, group: str) -> Operand | None:
+        for n, slot in enumerate(self.form.operands):
+            if slot.group == group:
+                return Operand(self, n, slot)
+        return None
+
+    def value(self, group: str) -> Value | None:
+        """The value of the group's first operand."""
+        operand = self.operand(group)
+        return operand and operand.value
+
+    @property
+    def results(self) -> list[Value]:
+        return [Value(self, n, self, slot) for n, slot in enumerate(self.form.results)]
+
+    @property
+    def result(self) -> Value | None:
+        """The first one."""
+        return Value(self, 0, self, self.form.results[0]) if self.form.results else None
+
+    def head_argument(self, name: str, region: int) -> Value | None:
+        """The argument `%name` that the op's own text gives to one of its regions."""
+        for slot in self.form.arguments:
+            if slot.region in (region, None) and self.statement.names[slot.hole] == name:
+                first = slot.region or 0
+                siblings = [other for other in self.form.arguments if (other.region or 0) == first]
+                return Value(self.regions[first].entry, siblings.index(slot), self, slot)
+        return None
+
+    def guessed_argument(self, name: str) -> Value | None:
+        """The argument that `%name` in the head of an unknown op is, if it is not a use."""
+        for slot in self.form.operands:
+            if slot.may_define and self.statement.names[slot.hole] == name and self.form.regions:
+                return Value(self.regions[0].entry, -1, self, slot)
+        return None
+
+    # Regions and successors
+
+    @property
+    def regions(self) -> list[Region]:
+        statement, braces, section = self.statement, self.form.braces, self.section
+        return [
+            regions.Region(
+                section, self, statement.regions[b], self.start + statement.offset_of(braces[b]), n
+            )
+            for n, b in enumerate(self.form.regions)
+        ]
+
+    def walk(self, names: Collection[str] = ()) -> Iterator[Operation]:
+        """The ops inside it, as `Region.walk` gives them."""
+        for region in self.regions:
+            yield from region.walk(names)
+
+    @property
+    def successors(self) -> list[Successor]:
+        by_hole = {operand.slot.hole: operand for operand in self.operands}
+        return [
+            Successor(
+                slot.name,
+                self.span_of(slot.span),
+                self.block.region.block_named(slot.name),
+                None if slot.holes is None else [by_hole[hole] for hole in slot.holes],
+            )
+            for slot in self.form.successors
+        ]
+
+    # Attributes
+
+    def has_attribute(self, name: str) -> bool:
+        return name in self.form.attributes
+
+    def attribute_span(self, name: str) -> Span | None:
+        span = self.form.attributes.get(name)
+        return span and self.span_of(span)
+
+    def attribute_text(self, name: str) -> str | None:
+        span = self.attribute_span(name)
+        return span and span.of(self.section.text)
+
+    def attribute(self, name: str) -> Attribute | None:
+        """With aliases expanded; None if it is absent or cannot be read."""
+        if span := self.form.attributes.get(name):
+            return self.section.attribute_of(span.of(self.form.template))
+        # `linalg.generic #trait` names its whole dictionary.
+        whole = self.attribute("*") if "*" in self.form.attributes else None
+        return dict(whole.entries).get(name) if isinstance(whole, DictionaryAttr) else None
+
+    def integer(self, name: str) -> int | None:
+        attribute = self.attribute(name)
+        return attribute.value if isinstance(attribute, IntegerAttr) else None
+
+    def mixed(self, group: str, attribute: str) -> list[int | Operand] | None:
+        """A list such as a subview's `[%i, 4]`, in custom or generic form."""
+        span = self.form.attributes.get(attribute)
+        text = span and self.section.expand(span.of(self.form.template))
+        if text is None:
+            return None
+        dynamic = self.operands_in(group)[::-1]
+        items: list[int | Operand] = []
+        for hole, digits in _LIST_ITEM.findall(text):
+            number = None if hole else int(digits, 16 if "x" in digits else 10)
+            if number is not None and number not in _DYNAMIC:
+                items.append(number)
+            elif dynamic:
+                items.append(dynamic.pop())
+            else:
+                return None
+        return None if dynamic else items
+
+    # Symbols
+
+    @property
+    def symbol(self) -> str | None:
+        """The `@name` that it defines."""
+        return self.form.symbol.text if self.form.symbol else None
+
+    def resolve(self, reference: str) -> Operation | None:
+        """The op that `@a` or `@a::@b` means here: it is looked up in the nearest symbol table."""
+        names = [lexical.symbol_name(name) for name in _SYMBOL.findall(reference)]
+        found, region = None, self.block.region
+        while names:
+            owner = region.parent_op
+            # An unknown op may be a symbol table, or may not.
+            if owner is None or owner.spec is None or owner.spec.is_symbol_table:
+                found = region.symbol(names[0])
+            if found or owner is None or (owner.spec and owner.spec.is_symbol_table):
+                break
+            region = owner.block.region
+        for name in names[1:]:
+            found = found.regions[0].symbol(name) if found and found.regions else None
+        return found

@@ -1,0 +1,207 @@
+"""Cursors for values and their uses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+from mlir_lens.ir.model import index
+from mlir_lens.ir.syntax.form import ArgumentSlot, OperandSlot, ResultSlot
+from mlir_lens.ir.syntax.type_rules import TypeText
+from mlir_lens.ir.syntax.types import Type
+from mlir_lens.ir.text import Span
+
+if TYPE_CHECKING:
+    from mlir_lens.ir.model.operation import Operation
+    from mlir_lens.ir.model.region import Block, Region
+
+_RESULT_NUMBER = re.compile(r"\s*#[0-9]+")
+
+
+class Value:
+    """An op's result or a block's argument."""
+
+    __slots__ = ("_key", "holder", "index", "owner", "slot")
+
+    def __init__(
+        self,
+        owner: Operation | Block,
+        index: int,
+        holder: Operation,
+        slot: ResultSlot | ArgumentSlot | OperandSlot,
+    ) -> None:
+        self.owner = owner
+        self.index = index  # among the owner's results or arguments; -1 if that is a guess
+        self.holder = holder  # the op or label in whose text it is named
+        self.slot = slot
+        self._key = holder.start, slot.hole, index if owner is holder else -1
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Value) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        return f"<value {self.spelling}>"
+
+    @property
+    def defining_op(self) -> Operation | None:
+        """None for a block argument."""
+        return self.holder if self.owner is self.holder else None
+
+    @property
+    def block(self) -> Block:
+        return self.holder.block if self.owner is self.holder else cast("Block", self.owner)
+
+    @property
+    def name(self) -> str:
+        """`%x`; empty for a result that is given no name."""
+        return "" if self.slot.hole is None else self.holder.statement.names[self.slot.hole]
+
+    @property
+    def number(self) -> int:
+        return self.slot.number if isinstance(self.slot, ResultSlot) else 0
+
+    @property
+    def spelling(self) -> str:
+        """How a use is written: `%x`, or `%x#1` for one of a group."""
+        if isinstance(self.slot, ResultSlot):
+            following = self.holder.form.results[self.index + 1 : self.index + 2]
+            if self.slot.number or (following and following[0].number):
+                return f"{self.name}#{self.slot.number}"
+        return self.name
+
+    @property
+    def span(self) -> Span:
+        """Of its name where it is defined."""
+        if self.slot.hole is None:
+            return self.holder.name_span
+        return self.holder.statement.hole_span(self.slot.hole, self.holder.start)
+
+    @property
+    def type(self) -> Type | None:
+        """None if it is not known."""
+        return self.holder.section.type_of(self.slot.type)
+
+    @property
+    def type_text(self) -> str | None:
+        """As the author spells it, aliases included."""
+        return _spelling(self.holder, self.slot.type)
+
+    @property
+    def type_span(self) -> Span | None:
+        """None if the type is not written. One written type may stand for several values."""
+        return self.slot.type_span and self.holder.span_of(self.slot.type_span)
+
+    @property
+    def uses(self) -> list[Operand]:
+        """In the order of the text, also those that it does not dominate."""
+        name = self.name
+        if not name:
+            return []
+        regions = [self.block.region]
+        if self.owner is not self.holder and getattr(self.slot, "region", None) is None:
+            regions = self.holder.regions or regions  # a guess holds for all of the op's regions
+        found = [use for region in regions for use in _uses(region, name)]
+        found.sort(key=lambda use: (use.op.start, use.slot.hole))
+        return [use for use in found if use.slot.number == self.number and use.value == self]
+
+    @property
+    def users(self) -> list[Operation]:
+        return list(dict.fromkeys(use.op for use in self.uses))
+
+
+class Operand:
+    """One use of a value."""
+
+    __slots__ = ("index", "op", "slot")
+
+    def __init__(self, op: Operation, index: int, slot: OperandSlot) -> None:
+        self.op, self.index, self.slot = op, index, slot
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Operand) and self.op == other.op and self.index == other.index
+
+    def __hash__(self) -> int:
+        return hash((self.op.start, self.index))
+
+    def __repr__(self) -> str:
+        return f"<use of {self.name} in {self.op.name}>"
+
+    @property
+    def name(self) -> str:
+        return self.op.statement.names[self.slot.hole]
+
+    @property
+    def group(self) -> str:
+        """Its name in the op table; empty if that is not known."""
+        return self.slot.group
+
+    @property
+    def position(self) -> int:
+        """Its index within its group."""
+        slots = self.op.form.operands[: self.index]
+        return sum(slot.group == self.slot.group for slot in slots)
+
+    @property
+    def value(self) -> Value | None:
+        """None if it is undefined, or names an argument of an unknown op's region."""
+        value = self.op.block.region.lookup(self.name, self.slot.number)
+        if self.slot.may_define and value and value.holder.start >= self.op.start:
+            return None
+        return value
+
+    @property
+    def name_span(self) -> Span:
+        return self.op.statement.hole_span(self.slot.hole, self.op.start)
+
+    @property
+    def span(self) -> Span:
+        """With the `#1` of `%x#1`."""
+        start, end = self.name_span
+        number = _RESULT_NUMBER.match(self.op.section.text, end)
+        return Span(start, number.end() if number else end)
+
+    @property
+    def spelling(self) -> str:
+        return self.span.of(self.op.section.text)
+
+    @property
+    def type(self) -> Type | None:
+        """The type that the op states for it, or else that of its value."""
+        if self.slot.type is None and (value := self.value):
+            return value.type
+        return self.op.section.type_of(self.slot.type)
+
+    @property
+    def type_text(self) -> str | None:
+        if self.slot.type is None and (value := self.value):
+            return value.type_text
+        return _spelling(self.op, self.slot.type)
+
+    @property
+    def type_span(self) -> Span | None:
+        """None if the type is not written. One written type may stand for several values."""
+        return self.slot.type_span and self.op.span_of(self.slot.type_span)
+
+
+def _uses(outermost: Region, name: str) -> Iterator[Operand]:
+    pending = [outermost]
+    while pending:
+        region = pending.pop()
+        for block, position, statement in index.mentions(region.node, name):
+            op = region.block(block).operation(position)
+            for number, slot in enumerate(statement.form.operands):
+                if statement.names[slot.hole] == name:
+                    yield Operand(op, number, slot)
+            if statement.regions:
+                pending += [inner for inner in op.regions if not index.defines(inner.node, name)]
+
+
+def _spelling(op: Operation, text: TypeText) -> str | None:
+    if isinstance(text, str):
+        return text
+    derived = op.section.type_of(text)
+    return derived and str(derived)
