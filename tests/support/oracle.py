@@ -23,6 +23,8 @@ LOWERING = (
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 )
+# glibc then overwrites new and freed blocks, so reading one cannot give the right answer by luck.
+SCRIBBLING_MALLOC = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
 
 
 class ToolFailure(AssertionError):
@@ -41,13 +43,19 @@ def execute(text, *, copy_before_write=True, timeout=TIMEOUT_SECONDS):
     MLIR's in-place analysis, but hides a false `restrict writable`: run a rewritten program
     both ways.
     """
+    return execute_lowered(lower(text, copy_before_write=copy_before_write), timeout)
+
+
+def execute_lowered(text, timeout=TIMEOUT_SECONDS):
+    """What `@main` prints, for a program in the llvm dialect."""
     command = [
         require("mlir-runner"),
+        "-O0",
         "-e=main",
         "--entry-point-result=void",
         f"--shared-libs={','.join(map(str, runtime_libraries()))}",
     ]
-    return run(command, lower(text, copy_before_write=copy_before_write), timeout)
+    return run(command, text, timeout, SCRIBBLING_MALLOC)
 
 
 def lower(text, *, copy_before_write=True):
@@ -74,7 +82,7 @@ def runtime_libraries():
     return libraries
 
 
-def run(command, text="", timeout=TIMEOUT_SECONDS):
+def run(command, text="", timeout=TIMEOUT_SECONDS, environment=None):
     """The standard output of a command that has to succeed."""
     tool = Path(command[0]).name
     try:
@@ -86,7 +94,7 @@ def run(command, text="", timeout=TIMEOUT_SECONDS):
             errors="replace",
             timeout=timeout,
             # Symbolizing the stack trace of a crash takes seconds.
-            env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"},
+            env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **(environment or {})},
             check=False,
         )
     except subprocess.TimeoutExpired:

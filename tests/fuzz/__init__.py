@@ -1,0 +1,1 @@
+"""A differential fuzzer: rewrite generated programs, and compare what they print."""

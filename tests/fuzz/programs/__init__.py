@@ -1,0 +1,26 @@
+"""Seeded programs that terminate, are fully defined and print what they compute.
+
+A profile is a function that writes a program with a `Builder`. It draws its statements from
+weighted tables: to cover a new situation, write a function for it and add a row.
+"""
+
+from random import Random
+
+from fuzz.programs import buffers, slots, tensors, tiles
+from fuzz.programs.builder import Builder
+
+PROFILES = {
+    "buffers": buffers.write_program,
+    "reallocs": buffers.write_realloc_program,
+    "slots": slots.write_program,
+    "heap-slots": slots.write_heap_program,
+    "tiles": tiles.write_program,
+    "tensors": tensors.write_program,
+}
+
+
+def generate(profile, seed):
+    """The text of a program, whose entry point is `@main`."""
+    builder = Builder(Random(seed))
+    PROFILES[profile](builder)
+    return builder.text()
