@@ -3,6 +3,7 @@
 An entry holds facts only: structure, syntax, traits and effects, and none of the source's prose.
 """
 
+import inspect
 import json
 import re
 import subprocess
@@ -70,6 +71,17 @@ def dump_records(source: Path, include_dirs: Iterable[Path], tblgen: str) -> Map
 def entries_of(records: Mapping[str, Record]) -> Entries:
     ops = (records[name] for name in records["!instanceof"].get("Op", ()))
     return {op_name(op, records): _entry(op, records) for op in ops}
+
+
+def documented_entries_of(records: Mapping[str, Record]) -> Entries:
+    """With each op's summary and description: a user's own table may hold the user's prose."""
+    entries = dict(entries_of(records))
+    for op in (records[name] for name in records["!instanceof"].get("Op", ())):
+        parts = (inspect.cleandoc(op.get(key) or "").strip() for key in ("summary", "description"))
+        if documentation := "\n\n".join(filter(None, parts)):
+            name = op_name(op, records)
+            entries[name] = {**entries[name], "documentation": documentation}
+    return entries
 
 
 def op_name(op: Record, records: Mapping[str, Record]) -> str:

@@ -45,6 +45,7 @@ class OpSpec:
     same_types: Sequence[Sequence[str]]
     derived_types: Sequence[DerivedType]
     default_dialect: str
+    documentation: str = ""  # Markdown from a user's .td file; upstream's tables have none
 
     @staticmethod
     def from_entry(name: str, entry: Mapping[str, Any]) -> "OpSpec":
@@ -62,6 +63,7 @@ class OpSpec:
             same_types=entry.get("same_types", ()),
             derived_types=[DerivedType(*rule) for rule in entry.get("derived_types", ())],
             default_dialect=entry.get("default_dialect", ""),
+            documentation=entry.get("documentation", ""),
         )
 
     @property

@@ -1,5 +1,6 @@
 """Every setting's name, and what its value may be."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -102,7 +103,7 @@ def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
     try:
         GitIgnoreSpec.from_lines(patterns)
-    except ValueError as error:
+    except (ValueError, re.error) as error:
         raise SettingsError(f"`exclude`: {error}") from error
     return patterns
 

@@ -1,0 +1,144 @@
+"""`--apply`: rewrite one file, and say on standard error what was refused or assumed."""
+
+import gc
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from mlir_lens.ir import Snapshot, parse
+from mlir_lens.ir.checks import errors
+from mlir_lens.ir.text import Span, TextEdit
+from mlir_lens.server.cli.console import Colours, CommandError, Status, shown, tell, warn, write
+from mlir_lens.server.cli.findings import Finding, Locator
+from mlir_lens.server.cli.formats.text import describe
+from mlir_lens.server.cli.source import Source
+from mlir_lens.server.files import encode, write_atomically
+from mlir_lens.server.settings import load_settings
+from mlir_lens.server.settings.keys import unknown
+from mlir_lens.transforms import Options, Refusal, RewriteError, apply, apply_everywhere, plan
+from mlir_lens.transforms.registry import TRANSFORMS, target_on_line
+
+# The cycle collector's default of 700 has it walk a large tree again and again.
+_ALLOCATIONS_PER_COLLECTION = 2_000_000
+
+
+class Attempt(NamedTuple):
+    text: str | None  # None if nothing was applied
+    findings: Sequence[Finding] = ()
+    notes: Sequence[str] = ()
+
+
+def run_apply(arguments: Namespace, overrides: Mapping[str, object]) -> Status:
+    name, source = arguments.apply, Source.named(arguments.paths[0])
+    if name not in TRANSFORMS:
+        raise CommandError(unknown("transform", name, TRANSFORMS))
+    for key in overrides:
+        if key.replace("-", "_") not in TRANSFORMS[name].options:
+            warn(f"--{key} has no effect on {name}")
+    settings = load_settings(source.path, overrides)
+    text = _read(source)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    snapshot, locator = parse(text, settings.dialects), Locator(source.name, text)
+    try:
+        attempt_with = _on_line if arguments.line else _everywhere
+        attempt = attempt_with(arguments, snapshot, settings.options, locator)
+    except RewriteError as error:
+        raise CommandError(f"{source.name} is unchanged, for a bug in {name}: {error}") from error
+
+    findings = attempt.findings
+    if attempt.text is None and not findings:  # perhaps the op is there, but cannot be read
+        findings = [locator.of_diagnostic(d) for d in errors(snapshot) if d.code == "syntax"]
+    paint = Colours(sys.stderr)
+    for finding in findings:
+        tell(describe(finding, paint))
+    for note in attempt.notes:
+        tell(f"mlir-lens: {shown(note)}")
+    _deliver(arguments, source, text, text if attempt.text is None else attempt.text)
+    return Status.FOUND if attempt.text is None else Status.CLEAN
+
+
+def _on_line(
+    arguments: Namespace, snapshot: Snapshot, options: Options, locator: Locator
+) -> Attempt:
+    name, line = arguments.apply, arguments.line
+    if line > len(locator.lines):
+        raise CommandError(f"--line {line} is past the last line, {len(locator.lines)}")
+    target = target_on_line(name, snapshot, locator.lines.span(line - 1))
+    if target is None:
+        return Attempt(None, notes=[f"nothing applied: no op on line {line} concerns {name}"])
+    planned = plan(name, target, options)
+    if isinstance(planned, Refusal):
+        return Attempt(None, [_refused(planned, locator)])
+    assumed = [locator.finding(a.span, "assuming", "", a.text) for a in planned.assumptions]
+    if assumed and not arguments.unsafe:
+        return Attempt(None, assumed, ["nothing applied: --unsafe accepts what is assumed above"])
+    return Attempt(apply(planned).snapshot.text, assumed, planned.notes)
+
+
+def _everywhere(
+    arguments: Namespace, snapshot: Snapshot, options: Options, locator: Locator
+) -> Attempt:
+    name = arguments.apply
+    outcome = apply_everywhere(name, snapshot, options, unsafe=bool(arguments.unsafe))
+    findings = [_refused(refusal, locator) for refusal in outcome.refusals]
+    findings += (locator.finding(a.span, "assuming", "", a.text) for a in outcome.assumptions)
+    summary = f"{name}: {outcome.applied} applied, {len(outcome.refusals)} refused"
+    if not outcome.applied and not outcome.refusals:
+        summary = f"nothing applied: no op in the file concerns {name}"
+    return Attempt(
+        outcome.snapshot.text if outcome.applied else None,
+        sorted(dict.fromkeys(findings), key=lambda finding: finding.place),
+        [*dict.fromkeys(outcome.notes), summary],
+    )
+
+
+def _refused(refusal: Refusal, locator: Locator) -> Finding:
+    return locator.finding(refusal.span, "refused", refusal.code, refusal.reason)
+
+
+def _read(source: Source) -> str:
+    try:
+        return source.read()
+    except OSError as error:
+        raise CommandError(f"{source.name}: {error.strerror}") from error
+
+
+def _deliver(arguments: Namespace, source: Source, old: str, new: str) -> None:
+    if arguments.in_place:
+        if new != old:
+            _replace(source, old, new)
+        return
+    output = "".join(_diff(source.name, old, new)) if arguments.diff else new
+    if sys.stdout.isatty():  # a terminal would obey any escapes in the file
+        paint = Colours(sys.stdout)
+        lines = re.split(r"\r?\n", output)
+        lines = ["\t".join(map(shown, line.split("\t"))) for line in lines]
+        output = "\n".join(paint(line[:1] if arguments.diff else "", line) for line in lines)
+    write(output)
+
+
+def _replace(source: Source, old: str, new: str) -> None:
+    if source.path.is_file() and _read(source) != old:
+        raise CommandError(f"{source.name} was changed meanwhile, and is left as it now is")
+    try:
+        write_atomically(source.path, new)
+    except OSError as error:
+        raise CommandError(f"{source.name} is unchanged: {error.strerror}") from error
+
+
+def _diff(path: str, old: str, new: str) -> Iterator[str]:
+    from mlir_lens.server.diff import unified_diff
+
+    if old != new:
+        yield from (f"{mark} {_quoted(path)}\n" for mark in ("---", "+++"))
+        yield from unified_diff(old, [TextEdit(Span(0, len(old)), new)])
+
+
+def _quoted(path: str) -> str:
+    """A file's name as `patch` and `git apply` read it."""
+    if shown(path) == path and not re.search(r'[ "\\]', path):
+        return path
+    escaped = re.sub(rb"[^\w ./-]", lambda match: b"\\%03o" % ord(match[0]), encode(path))
+    return f'"{escaped.decode()}"'

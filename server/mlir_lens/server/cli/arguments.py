@@ -1,0 +1,149 @@
+"""The flags, and which of them go together."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from mlir_lens.server.cli.console import CommandError
+from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS
+
+FORMATS = ("text", "json", "github", "sarif")
+
+_USAGE = """\
+mlir-lens [--stdio] [--verifier EXE] [options]
+       mlir-lens --check [--format FORMAT] [options] PATH...
+       mlir-lens --apply NAME [--line N] [--unsafe] [--diff | --in-place] [options] FILE
+       mlir-lens --import-dialect FILE.td [-I DIR]... [--tblgen EXE] [--output FILE]
+       mlir-lens --explain CODE"""
+_EPILOG = """\
+Exit status: 0 clean or applied; 1 errors or warnings found, or nothing applied; 2 bad usage or
+unreadable input. Flags take precedence over the nearest mlir-lens.toml."""
+
+_OPTIONS = tuple(key.replace("-", "_") for key in TRANSFORM_OPTIONS)
+_FLAGS_OF_MODE = {
+    "check": ("format", "select", "ignore", "exclude", "jobs"),
+    "apply": ("line", "unsafe", "diff", "in_place", *_OPTIONS),
+    "import_dialect": ("include_dir", "tblgen", "output"),
+    "explain": (),
+    "version": (),
+    "stdio": ("verifier", "select", "ignore", *_OPTIONS),
+}
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    """The flags, with None for each that is absent, and `mode`."""
+    parser = _parser()
+    argv = list(_with_plain_switches(argv))
+    # Flags may stand between paths, but then argparse loses track of `--`.
+    arguments = parser.parse_args(argv) if "--" in argv else parser.parse_intermixed_args(argv)
+    given = [name for name, value in vars(arguments).items() if value is not None]
+    mode = arguments.mode = next((name for name in given if name in _FLAGS_OF_MODE), "stdio")
+    for name in given:
+        owners = [owner for owner, flags in _FLAGS_OF_MODE.items() if name in flags]
+        if owners and mode not in owners:
+            parser.error(f"{_flag(name)} goes with {' or '.join(map(_flag, owners))}")
+    if mode == "check" and not arguments.paths:
+        parser.error("--check needs a file, a folder, or - for standard input")
+    if mode == "apply" and len(arguments.paths) != 1:
+        parser.error("--apply needs a transform's name and one file, or - for standard input")
+    if mode not in ("check", "apply") and arguments.paths:
+        parser.error(f"{arguments.paths[0]}: a path goes with --check or --apply")
+    if arguments.in_place and arguments.paths == ["-"]:
+        parser.error("--in-place needs a file, not standard input")
+    return arguments
+
+
+def overrides_in(arguments: argparse.Namespace) -> dict[str, object]:
+    """The flags that are also settings."""
+    keys = ("select", "ignore", *TRANSFORM_OPTIONS)
+    values = {key: getattr(arguments, key.replace("-", "_")) for key in keys}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CommandError(f"{message} (see --help)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="mlir-lens",
+        usage=_USAGE,
+        description="A language server for MLIR, with SSA and lifetime diagnostics"
+        " and previews of memory transforms.",
+        epilog=_EPILOG,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="a file, a folder, or - for standard input"
+    )
+
+    add = parser.add_argument_group("modes").add_mutually_exclusive_group().add_argument
+    add("--stdio", action="store_const", const=True, help="serve an editor (the default)")
+    add("--check", action="store_const", const=True, help="report errors and memory faults")
+    add(
+        "--apply",
+        metavar="NAME",
+        help="rewrite a file: multi-buffer, expand-realloc, promote-to-stack, mem2reg, hoist,"
+        " bufferize, heap-to-ssa or hoist-and-multi-buffer",
+    )
+    add("--import-dialect", metavar="FILE.td", type=Path, help="write a table of your own ops")
+    add("--explain", metavar="CODE", help="describe a diagnostic, with examples")
+    add("--version", action="store_const", const=True, help="print the version")
+
+    add = parser.add_argument_group("checking").add_argument
+    add("--format", choices=FORMATS, help="the output format (default: text)")
+    add("--select", metavar="CODES", type=_codes, action="extend", help="report only these codes")
+    add("--ignore", metavar="CODES", type=_codes, action="extend", help="do not report these")
+    add("--exclude", metavar="PATTERN", action="append", help="skip paths, as .gitignore would")
+    add("--jobs", metavar="N", type=_positive, help="files at a time (default: one per core)")
+
+    group = parser.add_argument_group("applying")
+    add = group.add_argument
+    add("--line", metavar="N", type=_positive, help="only the op on this line, from 1")
+    add("--unsafe", action="store_const", const=True, help="accept assumptions about unseen code")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--diff", action="store_const", const=True, help="print a unified diff")
+    add("--in-place", action="store_const", const=True, help="rewrite the file itself")
+
+    add = parser.add_argument_group("transform options").add_argument
+    for key, option in TRANSFORM_OPTIONS.items():
+        if option.type is bool:
+            add(f"--{key}", action=argparse.BooleanOptionalAction, help=option.help)
+        else:
+            add(f"--{key}", metavar="N", type=int, help=option.help)
+
+    add = parser.add_argument_group("importing a dialect").add_argument
+    add("-I", "--include-dir", metavar="DIR", type=Path, action="append", help="for `include`")
+    add("--tblgen", metavar="EXE", help="your llvm-tblgen (default: the one on PATH)")
+    add("--output", metavar="FILE", type=Path, help="the table (default: DIALECT.ops.json)")
+
+    add = parser.add_argument_group("serving").add_argument
+    add("--verifier", metavar="EXE", help="your own *-opt, to verify each file when it is saved")
+    return parser
+
+
+def _with_plain_switches(argv: Sequence[str]) -> Iterator[str]:
+    """`mlir-opt` spells `--no-emit-deallocs` as `emit-deallocs=false`, so its users will too."""
+    spellings = {
+        f"--{key}={value}": f"--{prefix}{key}"
+        for key, option in TRANSFORM_OPTIONS.items()
+        if option.type is bool
+        for value, prefix in (("true", ""), ("false", "no-"))
+    }
+    return (spellings.get(word, word) for word in argv)
+
+
+def _codes(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,0 +1,120 @@
+"""`--import-dialect`: turn a user's TableGen file into an op table."""
+
+import json
+import os
+import re
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from mlir_lens.ir.dialects.generator import (
+    TableGenError,
+    documented_entries_of,
+    dump_records,
+    table_text,
+)
+from mlir_lens.ir.dialects.table import UPSTREAM, Entries
+from mlir_lens.server.cli.console import CommandError, Status, counted, shown, tell, write
+from mlir_lens.server.files import write_atomically
+from mlir_lens.server.settings import FILE_NAME, find_settings_file
+
+_NAMES_LISTED = 5
+
+
+def run_import(arguments: Namespace) -> Status:
+    entries = _entries(arguments.import_dialect, arguments.include_dir or [], arguments.tblgen)
+    dialects = sorted({name.partition(".")[0] for name in entries})
+    output = arguments.output or Path(re.sub(r"[^\w-]", "_", "-".join(dialects)) + ".ops.json")
+    if output.exists() and not _is_table(output):
+        raise CommandError(f"{output} exists and is not a dialect table; choose another --output")
+    try:
+        write_atomically(output, table_text(entries))
+    except OSError as error:
+        raise CommandError(f"{output}: {error.strerror}") from error
+    lines = [
+        f"Wrote {counted(len(entries), 'op')} of {', '.join(dialects)} to {output}.",
+        *_gaps(entries),
+        *_how_to_use(output),
+    ]
+    write("".join(f"{shown(line)}\n" for line in lines))
+    return Status.CLEAN
+
+
+def _entries(source: Path, include_dirs: list[Path], tblgen: str | None) -> Entries:
+    if not source.is_file():
+        raise CommandError(f"{source}: no such file")
+    tblgen = _find_tblgen(tblgen)
+    # An installed LLVM keeps mlir/IR/OpBase.td in the `include` beside its `bin`.
+    installed = Path(tblgen).resolve().parent.parent / "include"
+    try:
+        entries = documented_entries_of(dump_records(source, [*include_dirs, installed], tblgen))
+    except TableGenError as error:
+        for line in str(error).splitlines():
+            tell(f"| {shown(line.expandtabs())}")
+        hint = "; give its folder with -I" if "find include file" in str(error) else ""
+        raise CommandError(f"llvm-tblgen could not read {source}{hint}") from error
+    except json.JSONDecodeError as error:
+        raise CommandError(f"{tblgen} printed no JSON; is it llvm-tblgen?") from error
+    if not entries:
+        raise CommandError(f"{source} defines no ops; name the file that does, such as Ops.td")
+    # Upstream ops come along with an `include`, unless they are what is being imported.
+    return {name: e for name, e in entries.items() if not UPSTREAM.lookup(name)} or entries
+
+
+def _find_tblgen(named: str | None) -> str:
+    if named:
+        if found := shutil.which(named):
+            return found
+        raise CommandError(f"--tblgen: cannot run {named}")
+    # Debian and its kin install several, as `llvm-tblgen-22`, and the plain one may be too old.
+    versions = {
+        int(version)
+        for folder in os.get_exec_path()
+        for path in Path(folder).glob("llvm-tblgen-*")
+        if (version := path.name.rpartition("-")[2]).isdecimal()
+    }
+    names = ["llvm-tblgen", *(f"llvm-tblgen-{n}" for n in sorted(versions, reverse=True))]
+    candidates = [found for name in names if (found := shutil.which(name))]
+    if not candidates:
+        raise CommandError("llvm-tblgen is not on PATH; name the one of your build with --tblgen")
+    return max(candidates, key=_comes_with_mlir)
+
+
+def _comes_with_mlir(tblgen: str) -> bool:
+    return bool(shutil.which("mlir-tblgen", path=Path(tblgen).resolve().parent))
+
+
+def _is_table(path: Path) -> bool:
+    try:
+        return path.is_file() and {"format", "ops"} <= set(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        return False
+
+
+def _gaps(entries: Entries) -> list[str]:
+    """What TableGen does not say, and the user may want to."""
+    undeclared = [
+        name
+        for name, entry in entries.items()
+        if entry.get("operands") and "effects" not in entry and not entry.get("regions")
+    ]
+    unformatted = [name for name, entry in entries.items() if "format" not in entry]
+    gaps = {
+        f"No declared effects (state them in {FILE_NAME})": undeclared,
+        "No declarative assembly format (read exactly only in generic form)": unformatted,
+    }
+    return [f"{gap}: {_listed(names)}" for gap, names in gaps.items() if names]
+
+
+def _listed(names: list[str]) -> str:
+    rest = len(names) - _NAMES_LISTED
+    return ", ".join(sorted(names)[:_NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _how_to_use(table: Path) -> list[str]:
+    settings = find_settings_file(Path()) or Path(FILE_NAME).resolve()
+    relative = Path(os.path.relpath(table.resolve(), settings.parent)).as_posix()
+    return [
+        f"To use it, name it in {os.path.relpath(settings)}:",
+        f"    dialects = [{json.dumps(relative, ensure_ascii=False)}]",
+    ]

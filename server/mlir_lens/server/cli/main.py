@@ -1,0 +1,78 @@
+"""The entry point: choose the mode, and end with the right status whatever happens."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from mlir_lens.server.cli.console import CommandError, Status, complain, describe_bug, tell
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        return Status.INTERRUPTED
+    except BrokenPipeError:
+        _drop_unwritten_output()
+        return Status.PIPE_CLOSED
+    except CommandError as error:
+        complain(str(error))
+    except OSError as error:
+        complain(f"{error.filename or 'cannot write the output'}: {error.strerror}")
+        _drop_unwritten_output()
+    except Exception as error:
+        complain(describe_bug(error))
+    return Status.FAILED
+
+
+def _run(argv: Sequence[str]) -> int:
+    # Imports wait until here: Ctrl-C is quiet from the start, and each mode pays only for its own.
+    from mlir_lens.server.cli.arguments import overrides_in, parse_arguments
+    from mlir_lens.server.settings import SettingsError, load_settings
+
+    arguments = parse_arguments(argv)
+    overrides = overrides_in(arguments)
+    try:
+        load_settings(None, overrides)  # a wrong flag is reported once, before any work
+        return _dispatch(arguments, overrides)
+    except SettingsError as error:
+        raise CommandError(str(error)) from error
+
+
+def _dispatch(arguments: Namespace, overrides: dict[str, object]) -> int:
+    match arguments.mode:
+        case "check":
+            from mlir_lens.server.cli.check import run_check
+
+            return run_check(arguments, overrides)
+        case "apply":
+            from mlir_lens.server.cli.apply import run_apply
+
+            return run_apply(arguments, overrides)
+        case "import_dialect":
+            from mlir_lens.server.cli.import_dialect import run_import
+
+            return run_import(arguments)
+        case "explain":
+            from mlir_lens.server.cli.about import explain
+
+            return explain(arguments.explain)
+        case "version":
+            from mlir_lens.server.cli.about import print_version
+
+            return print_version()
+    if sys.stdin.isatty():
+        tell("mlir-lens: waiting for an editor to speak LSP on standard input; see --help")
+    from mlir_lens.server.lsp.main import serve
+
+    return serve(overrides, arguments.verifier)
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes again on exit, and would complain of the same fault."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

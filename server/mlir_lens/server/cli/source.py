@@ -1,0 +1,24 @@
+"""An input that the command line names."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from mlir_lens.server.files import read_stream, read_text
+
+
+class Source(NamedTuple):
+    name: str  # as the user wrote it, and as it is reported
+    is_standard_input: bool = False
+
+    @staticmethod
+    def named(argument: str) -> "Source":
+        return Source("<stdin>", True) if argument == "-" else Source(argument)
+
+    @property
+    def path(self) -> Path:
+        """Standard input counts as a file in the current folder, whose settings it takes."""
+        return Path(self.name)
+
+    def read(self) -> str:
+        return read_stream(sys.stdin.buffer) if self.is_standard_input else read_text(self.path)
