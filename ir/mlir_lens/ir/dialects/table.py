@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mlir_lens.ir.dialects.semantics import StatedEffects
 from mlir_lens.ir.dialects.spec import OpSpec
 from mlir_lens.ir.dialects.supplement import supplemented
 
@@ -19,7 +20,10 @@ Entries = Mapping[str, Mapping[str, Any]]
 class Dialects:
     """An immutable set of known ops: upstream's, and any `extra` entries, which take precedence."""
 
-    def __init__(self, extra: Entries | None = None) -> None:
+    def __init__(
+        self, extra: Entries | None = None, stated: Mapping[str, StatedEffects] | None = None
+    ) -> None:
+        self.stated: Mapping[str, StatedEffects] = dict(stated or {})
         self._extra = dict(extra or {})
         self._specs: dict[str, OpSpec] = {}
 

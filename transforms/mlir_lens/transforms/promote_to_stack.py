@@ -1,0 +1,203 @@
+"""Move a small heap buffer that never leaves its allocation scope onto the stack."""
+
+from collections.abc import Iterator
+
+from mlir_lens.ir.analysis.aliases import Aliases, aliases_of
+from mlir_lens.ir.analysis.calls import may_recurse
+from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.effects import viewed
+from mlir_lens.ir.analysis.sizes import bytes_with_sizes, dimensions
+from mlir_lens.ir.analysis.structure import control_of, is_function, is_in_cycle, is_loop, path_out
+from mlir_lens.ir.dialects import semantics
+from mlir_lens.ir.dialects.semantics import Control, Effect
+from mlir_lens.ir.model import Operand, Operation
+from mlir_lens.ir.syntax.types import IntegerAttr, MemRefType
+from mlir_lens.transforms.attributes import add_attribute
+from mlir_lens.transforms.options import Options
+from mlir_lens.transforms.outcomes import Assumption, Plan, Refusal
+from mlir_lens.transforms.rewriter import Rewriter
+from mlir_lens.transforms.transform import Transform
+from mlir_lens.transforms.wording import buffer_name, culprit, distinct, named, size_text
+
+_MALLOC_ALIGNMENT = 16
+_PAGE = 4096
+
+
+def plan(alloc: Operation, options: Options) -> Plan | Refusal:
+    if refusal := _why_too_large(alloc, options):
+        return refusal
+    scope = _scope(alloc)
+    if isinstance(scope, Refusal):
+        return scope
+    assert alloc.result is not None
+    aliases = aliases_of(alloc.result)
+    if refusal := _why_freed_elsewhere(aliases) or _why_it_escapes(aliases, scope):
+        return refusal
+    frees = list(dict.fromkeys(use.op for use in aliases.having(Effect.FREE)))
+    # What is always freed here cannot be freed by others or used later, whoever has seen it.
+    is_confined = _is_always_freed(alloc, frees)
+    if not is_confined and (kept := aliases.having(Effect.KEEP)):
+        reason = f"{culprit(kept[0])} keeps the buffer where it may outlive {named(scope)}"
+        return Refusal("escapes", reason, kept[0].op.name_span)
+    assumptions = [*_assumptions_on_place(alloc, scope)]
+    if not is_confined:
+        assumptions += _assumptions_on_users(alloc, aliases)
+    # `malloc` aligns more than the elements need, which code that sees the bytes may rely on.
+    sees_bytes = aliases.having(Effect.REINTERPRET | Effect.DERIVE)
+    needs_alignment = bool(sees_bytes) and not alloc.has_attribute("alignment")
+
+    def rewrite(rewriter: Rewriter) -> None:
+        rewriter.rename_op(alloc, semantics.STACK_ALLOC)
+        if needs_alignment:
+            add_attribute(rewriter, alloc, f"alignment = {_heap_alignment(alloc)} : i64")
+        for free in frees:
+            rewriter.erase(free)
+
+    title = f"Promote {buffer_name(alloc)} to the stack"
+    return Plan(alloc, title, rewrite, distinct(assumptions))
+
+
+def _why_too_large(alloc: Operation, options: Options) -> Refusal | None:
+    span, sizes, limit = alloc.name_span, dimensions(alloc), options.max_alloc_size_in_bytes
+    if sizes is None:
+        return Refusal("unknown-size", "its sizes do not match its type", span)
+    if options.is_small:
+        is_small = options.is_small(alloc)
+        return None if is_small else Refusal("too-large", "`is_small` does not accept it", span)
+    for size in sizes:
+        if isinstance(size, Operand) and not _is_rank(size):
+            reason = f"its size depends on `{size.spelling}`, which has no known bound"
+            return Refusal("dynamic-size", reason, size.span)
+    most = options.max_rank_of_allocated_memref
+    if len(sizes) > most and any(isinstance(size, Operand) for size in sizes):
+        reason = f"it is sized by a rank and has more dimensions than the limit of {most}"
+        return Refusal("dynamic-size", f"{reason} (`max-rank-of-allocated-memref`)", span)
+    constants = [size if isinstance(size, int) else 1 for size in sizes]
+    taken = bytes_with_sizes(alloc, constants, options.index_bitwidth)
+    if taken is None:
+        return Refusal("unknown-size", "the size of its elements or layout is not known", span)
+    alignment = alloc.integer("alignment") or 0
+    taken += alignment if alignment > _PAGE else 0
+    if taken > limit:
+        reason = f"it takes {size_text(taken)}, over the limit of {size_text(limit)}"
+        return Refusal("too-large", f"{reason} (`max-alloc-size-in-bytes`)", span)
+    return None
+
+
+def _is_rank(size: Operand) -> bool:
+    source = size.value and size.value.defining_op
+    return source is not None and source.name == semantics.RANK
+
+
+def _heap_alignment(alloc: Operation) -> int:
+    """Lowering aligns a heap buffer of vectors to the size of one."""
+    one = bytes_with_sizes(alloc, [1] * len(dimensions(alloc) or ())) or 1
+    return max(_MALLOC_ALIGNMENT, one & -one)
+
+
+def _scope(alloc: Operation) -> Operation | Refusal:
+    """The op at whose end the stack memory would be released, if it is taken only once in it."""
+    inner = alloc
+    for outer in alloc.ancestors():
+        # A loop counts as an allocation scope, but lowering releases nothing between iterations.
+        if is_in_cycle(inner) or is_loop(outer):
+            loop = "a cycle of branches" if is_in_cycle(inner) else named(outer)
+            reason = f"the stack would grow on every iteration of {loop}; hoist the buffer first"
+            return Refusal("in-loop", reason, (inner if is_in_cycle(inner) else outer).name_span)
+        if outer.spec and outer.spec.is_allocation_scope:
+            return _why_unfit(outer) or outer
+        if outer.spec and outer.spec.is_isolated_from_above:
+            break
+        inner = outer
+    if unknown := [outer for outer in alloc.ancestors() if outer.spec is None]:
+        return unknown[-1]
+    reason = "it is in no function or other allocation scope, so there is no stack to put it on"
+    return Refusal("no-scope", reason, alloc.name_span)
+
+
+def _why_unfit(scope: Operation) -> Refusal | None:
+    for function in filter(is_function, (scope, *scope.ancestors())):
+        if may_recurse(function):
+            reason = f"`{function.symbol}` may call itself, and the stack would grow with each call"
+            return Refusal("recursion", reason, function.name_span)
+    for reset in scope.walk(semantics.STACK_RESETS):
+        return Refusal("escapes", f"{named(reset)} may release it too early", reset.name_span)
+    return None
+
+
+def _why_freed_elsewhere(aliases: Aliases) -> Refusal | None:
+    for use in aliases.having(Effect.FREE):
+        if use.op.name != semantics.DEALLOC:
+            reason = f"{culprit(use)} may free it, and stack memory cannot be freed"
+        elif not aliases.is_certain(use.operand.value):
+            reason = f"this dealloc of `{use.operand.spelling}` may free it or another buffer"
+        else:
+            continue
+        return Refusal("freed-elsewhere", reason, use.op.name_span)
+    return None
+
+
+def _why_it_escapes(aliases: Aliases, scope: Operation) -> Refusal | None:
+    for use in aliases.having(Effect.RETURN):
+        what = "memory that holds it" if use.is_indirect else "it"
+        reason = f"{named(use.op)} hands {what} to the caller, as `{use.operand.spelling}`"
+        return Refusal("escapes", reason, use.op.name_span)
+    for value, source in (*aliases.values.items(), *aliases.holders.items()):
+        owner = value.block.parent_op
+        if source and not (owner and scope.contains(owner)):
+            reason = f"{named(source.op)} lets it outlive {named(scope)}, through `{value.name}`"
+            return Refusal("escapes", reason, source.op.name_span)
+    return None
+
+
+def _is_always_freed(alloc: Operation, frees: list[Operation]) -> bool:
+    """Whether every path from the allocation to the end of its region passes a dealloc."""
+    blocks = {free.block.index for free in frees if free.region == alloc.region and _is_sure(free)}
+    flow = control_flow(alloc.region)
+    unfreed = flow.reachable_from([alloc.block.index], avoiding=blocks)
+    return bool(blocks) and all(flow.successors[block] for block in unfreed)
+
+
+def _is_sure(free: Operation) -> bool:
+    """Whether it names the allocation through views alone."""
+    value = free.value("memref")
+    while value and (source := viewed(value)):
+        value = source.value
+    return bool(value and value.defining_op and value.defining_op.name == semantics.HEAP_ALLOC)
+
+
+def _assumptions_on_place(alloc: Operation, scope: Operation) -> Iterator[Assumption]:
+    for outer in [*path_out(alloc, scope)][1:]:
+        if control_of(outer) is None:
+            text = f"{named(outer)} is no loop, or releases stack memory after each iteration"
+            yield Assumption(text, outer.name_span)
+    if scope.spec is None:
+        text = f"{named(scope)} is an allocation scope, as a function is"
+        yield Assumption(text, scope.name_span)
+    type = alloc.result and alloc.result.type
+    space = type.memory_space if isinstance(type, MemRefType) else None
+    if space is not None and not (isinstance(space, IntegerAttr) and space.value == 0):
+        yield Assumption(f"the target has a stack in memory space `{space}`", alloc.name_span)
+
+
+def _assumptions_on_users(alloc: Operation, aliases: Aliases) -> Iterator[Assumption]:
+    for use in aliases.uses:
+        if Effect.UNKNOWN in use.effect:
+            text = f"{culprit(use)} does not free, keep or return the buffer"
+            yield Assumption(text, use.op.name_span)
+        for user in dict.fromkeys([use.op, use.cause]):
+            for outer in user.ancestors():
+                if outer.contains(alloc) or is_function(outer):
+                    break
+                if control_of(outer) in (None, Control.CONCURRENT):
+                    text = f"{named(outer)} has finished with the buffer when its scope ends"
+                    yield Assumption(text, outer.name_span)
+
+
+TRANSFORM = Transform(
+    name="promote-to-stack",
+    title="Promote to stack",
+    op_names=(semantics.HEAP_ALLOC,),
+    plan=plan,
+    options=("max_alloc_size_in_bytes", "max_rank_of_allocated_memref", "index_bitwidth"),
+)

@@ -1,0 +1,61 @@
+"""All transforms, and which of them concern a place in the text."""
+
+import re
+
+from mlir_lens.ir.analysis.aliases import origins
+from mlir_lens.ir.analysis.effects import is_number
+from mlir_lens.ir.model import Operand, Operation
+from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.syntax import lexical
+from mlir_lens.ir.syntax.types import TensorType
+from mlir_lens.ir.text import Span
+from mlir_lens.transforms import expand_realloc, promote_to_stack
+from mlir_lens.transforms.transform import Transform
+
+TRANSFORMS: dict[str, Transform] = {
+    transform.name: transform
+    for transform in (
+        expand_realloc.TRANSFORM,
+        promote_to_stack.TRANSFORM,
+    )
+}
+
+_OP_NAME = re.compile(rf"{lexical.COMMENT}|({lexical.DOTTED})")
+_MOST_BUFFERS = 8  # behind one cursor
+
+
+def targets_at(snapshot: Snapshot, offset: int) -> list[tuple[Transform, Operation]]:
+    """The transforms of the op at the cursor, then those of the buffers that it uses there."""
+    op = snapshot.operation_at(offset)
+    if op is None or any(r.start < offset < r.span.end for r in op.regions):
+        return []
+    pointed_at = [operand for operand in op.operands if operand.span.touches(offset)]
+    ops = dict.fromkeys([op, *_allocations(pointed_at or op.operands)[:_MOST_BUFFERS]])
+    return [(t, target) for target in ops for t in TRANSFORMS.values() if t.concerns(target)]
+
+
+def target_on_line(name: str, snapshot: Snapshot, line: Span) -> Operation | None:
+    """The op on the line that the transform is for, or else one whose buffer is used there."""
+    names = TRANSFORMS[name].op_names
+    offsets = [word.start() + 1 for word in _OP_NAME.finditer(snapshot.text, *line) if word[1]]
+    # A line may also hold only part of an op.
+    indent = len(line.of(snapshot.text)) - len(line.of(snapshot.text).lstrip())
+    offsets.append(min(line.start + indent + 1, line.end))
+    ops = [
+        op
+        for offset in offsets
+        if (op := snapshot.operation_at(offset))
+        and not any(region.start < offset < region.span.end for region in op.regions)
+    ]
+    ops += _allocations([operand for op in ops for operand in op.operands])
+    return next((op for op in ops if op.name in names), None)
+
+
+def _allocations(operands: list[Operand]) -> list[Operation]:
+    values = [
+        value
+        for operand in operands
+        if (value := operand.value)
+        and not (is_number(value.type) or isinstance(value.type, TensorType))
+    ]
+    return [op for value in values for origin in origins(value) if (op := origin.defining_op)]
