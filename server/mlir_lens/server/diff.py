@@ -44,7 +44,7 @@ def _windows(
             start = text.rfind("\n", 0, max(start - 1, 0)) + 1
         for _ in range(context + 1):
             end = text.find("\n", end) + 1 or len(text)
-        nearby = []
+        nearby: list[TextEdit] = []
         if windows and start <= windows[-1][0].end:
             (start, _), nearby = windows.pop()
         nearby.append(edit)
