@@ -6,31 +6,37 @@ They look no further ahead than the next statement, which reuse.py relies on.
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from mlir_lens.ir.dialects.spec import OpSpec
 from mlir_lens.ir.dialects.table import Dialects
 from mlir_lens.ir.syntax.form import Kind
-from mlir_lens.ir.syntax.lexical import BLOCK, DOTTED, STRING, SUFFIX, TRIVIA, VALUE, WORD
+from mlir_lens.ir.syntax.lexical import BLOCK, DOTTED, STRING, SUFFIX, TRIVIA, VALUE, WORD, many
 from mlir_lens.ir.syntax.reading import Context, resolve_op_name
 
 
-def _results(space: str) -> str:
+def _results(space: str, most: str = "") -> str:
     group = rf"{VALUE}(?:{space}:{space}[0-9]++)?{space}"
-    return rf"{group}(?:,{space}{group})*+={space}"
+    return group + many(f",{space}{group}", f"{{0,{most}}}") + f"={space}"
 
 
 _GENERIC = rf"{STRING}(?=[ \t]*\()"
 _ON_LINE = r"[ \t]*+"
-# Starts a statement at the start of any line, unless the line before asks for more.
-CERTAIN_START = rf"(?:{_results(_ON_LINE)})?(?:{DOTTED}|{_GENERIC})"
-HEAD = re.compile(rf"({_results(TRIVIA)})?({WORD}|{STRING})")
-ALIAS_DEFINITION = re.compile(rf"[#!]{SUFFIX}[ \t]*=")
+_HEAD = re.compile(rf"({_results(TRIVIA)})?({WORD}|{STRING})")
+_ALIAS_DEFINITION = re.compile(rf"[#!]{SUFFIX}[ \t]*=")
 
 _INLINE_HEAD = re.compile(rf"{_results(_ON_LINE)}({WORD}|{_GENERIC})")
-_LINE_HEAD = re.compile(rf"({_results(TRIVIA)})?({WORD}|{_GENERIC})([ \t]*[=,}}<])?")
+# The limit keeps a long list of operands, one to a line, from being read again from each line.
+_LINE_HEAD = re.compile(
+    rf"({_results(_ON_LINE)}(?=\S)|{_results(TRIVIA, most='64')})?"
+    rf"({WORD}|{_GENERIC})([ \t]*[=,}}<])?"
+)
 _HALF_TYPED_RESULTS = re.compile(r"(?:%[\w$.:-]*[ \t,]*)+=?[ \t]*(?://|[\r\n]|\Z)")
-_ARGUMENTS = r"\((?:[^()\r\n]++|\((?:[^()\r\n]++|\([^()\r\n]*+\))*+\))*+\)"
+_INNER_ARGUMENTS = r"\(" + many(r"[^()\r\n]++|\([^()\r\n]*+\)") + r"\)"
+_ARGUMENTS = r"\(" + many(rf"[^()\r\n]++|{_INNER_ARGUMENTS}") + r"\)"
 _LABEL = re.compile(rf"{BLOCK}(?:[ \t]*{_ARGUMENTS}[ \t]*)?:")
+# Ends the statement before it from the start of any line, unless that one asks for more.
+CERTAIN_START = rf"(?:{_results(_ON_LINE)})?(?:{DOTTED}|{_GENERIC})|\}}|{_LABEL.pattern}"
 _SUCCESSOR = re.compile(rf"{BLOCK}[ \t]*+(?:{_ARGUMENTS}|(?![(:]))")
 _AFTER_BRACE = re.compile(
     rf"\{{({TRIVIA})(?:(?P<empty>\}})|(?P<key>{WORD}|{STRING}){TRIVIA}(?P<after>[=,}}(:])?"
@@ -58,10 +64,18 @@ class OpenStatement:
     head_end: int = 0  # after its results and name
     brackets: list[int] = field(default_factory=list)  # offsets of those that are open
     has_successor: bool = False
+    has_plain_head: bool = False  # its first region follows no successor and is in no bracket
 
     @property
     def is_generic(self) -> bool:
         return self.written_name.startswith('"')
+
+    @property
+    def inner_context(self) -> Context:
+        """The context of the ops in its regions."""
+        if self.is_generic:
+            return self.context
+        return self.spec.default_dialect if self.spec else None
 
 
 def asks_for_more(text: str, end: int) -> bool:
@@ -75,6 +89,23 @@ class Boundaries:
     def __init__(self, text: str, end: int, dialects: Dialects) -> None:
         self._text, self._end, self._dialects = text, end, dialects
 
+    def open_statement(self, at: int, indent: int, context: Context) -> OpenStatement:
+        text = self._text
+        op = OpenStatement(Kind.OPERATION, at, indent, context, head_end=at + 1)
+        if head := _HEAD.match(text, at, self._end):
+            spec = resolve_op_name(head[2], context, self._dialects)
+            # `%x =`, half-typed, does not take the op on the next line if that has no results.
+            is_split = head[1] and spec and not spec.results and "\n" in head[1]
+            if not is_split:
+                op.written_name, op.spec, op.head_end = head[2], spec, head.end()
+        elif text[at] == "^":
+            op.kind = Kind.LABEL
+        elif text.startswith("{-#", at):
+            op.kind = Kind.METADATA
+        elif _ALIAS_DEFINITION.match(text, at, self._end):
+            op.kind = Kind.ALIAS
+        return op
+
     def starts_line(self, op: OpenStatement, last: int, at: int, indent: int) -> bool:
         """Whether a new statement starts on the line at `at`; the op so far ends at `last`."""
         text, first = self._text, self._text[at]
@@ -85,7 +116,7 @@ class Boundaries:
         if first == "^":
             return self._is_label(op, at, is_open, is_outdented)
         if first in "#!":
-            is_alias = ALIAS_DEFINITION.match(text, at, self._end) is not None
+            is_alias = _ALIAS_DEFINITION.match(text, at, self._end) is not None
             return is_alias and (not is_open or indent == 0)
         if first == "{":
             return text.startswith("{-#", at)
@@ -126,7 +157,8 @@ class Boundaries:
         """Whether `token`, outside any bracket, starts a new statement on the op's own line."""
         text = self._text
         if token[0] == "%":
-            head = _INLINE_HEAD.match(text, at, self._end)
+            # A later item of a list starts nothing, since its first item did not.
+            head = None if text[last - 1] == "," else _INLINE_HEAD.match(text, at, self._end)
             if head is None:
                 return False
             name = head[1]
@@ -143,13 +175,18 @@ class Boundaries:
     def opens_region(self, op: OpenStatement, last: int, at: int) -> bool:
         """Whether the `{` at `at` may open a region. Empty braces may; the op's reader decides."""
         text = self._text
-        if op.kind is not Kind.OPERATION or any(text[b] != "(" for b in op.brackets):
+        if op.kind is not Kind.OPERATION or any(text[b] != "(" for b in op.brackets[-50:]):
             return False
         if op.brackets and text[last - 1] not in "(,":
             if op.spec and not op.spec.regions:
                 return False
-        elif text.endswith("attributes", 0, last):
+        elif text.endswith("attributes", 0, last) and asks_for_more(text, last):
             return False
+        return self.holds_statements(op, at)
+
+    def holds_statements(self, op: OpenStatement, at: int) -> bool:
+        """Whether what follows the `{` at `at` is a region's body and not a dictionary's."""
+        text = self._text
         after = _AFTER_BRACE.match(text, at, self._end)
         assert after is not None
         if after["empty"] or after["label"] or after["results"]:
@@ -173,4 +210,9 @@ class Boundaries:
 
 
 def _is_keyword_of(spec: OpSpec | None, word: str) -> bool:
-    return spec is not None and f"'{word}'" in str(spec.format)
+    return spec is not None and word in _words_of(spec)
+
+
+@lru_cache(maxsize=1024)
+def _words_of(spec: OpSpec) -> frozenset[str]:
+    return frozenset(re.findall(r"'(\w+)'", str(spec.format)))

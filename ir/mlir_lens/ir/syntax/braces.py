@@ -10,8 +10,8 @@ from functools import cached_property
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.text import line_start
 
-_NOT_CODE = re.compile(rf"{lexical.STRING}|{lexical.COMMENT}")
-_BRACE = re.compile(rf'(?:[^{{}}"/]++|{lexical.STRING}|{lexical.COMMENT}|["/])*+([{{}}]|\Z)')
+_NOT_CODE = re.compile(rf"{lexical.STRING_OR_REST}|{lexical.COMMENT}")
+_BRACE = re.compile(lexical.many(rf'[^{{}}"/]++|{_NOT_CODE.pattern}|/') + r"([{}]|\Z)")
 _INDENT = re.compile(r"[ \t]*")
 _STARTS_STATEMENT = re.compile(
     rf"[ \t]*(?:\}}|{lexical.DOTTED}|module\b|{lexical.STRING}\(|%[^=(\r\n]*=\s*[A-Za-z\"])"

@@ -2,16 +2,30 @@
 
 import re
 
+
+def many(pattern: str, count: str = "*") -> str:
+    """A repetition that never backtracks, and so takes no memory however long it runs.
+
+    Before Python 3.11.5, `(?:ab)*+` keeps the `a` of a last try that fails. The atomic group
+    gives it back.
+    """
+    return f"(?>{pattern}){count}+"
+
+
 SUFFIX = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
 VALUE = rf"%{SUFFIX}"
 BLOCK = rf"\^{SUFFIX}"
 WORD = r"[A-Za-z_][A-Za-z0-9_$.]*+"
 DOTTED = r"[A-Za-z_][A-Za-z0-9_$]*+\.[A-Za-z0-9_$.]*+"
-STRING = r'"(?:[^"\\\r\n]++|\\[^\r\n])*+"'
+STRING = '"' + many(r'[^"\\\r\n]++|\\[^\r\n]') + '"'
+# An unclosed string takes the rest of its line, so a search never tries that text again.
+STRING_OR_REST = f"{STRING}?"
 SYMBOL = rf"@(?:{WORD}|{STRING})"
 NUMBER = r"-?(?:0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+(?:[eE][-+]?[0-9]++)?)?)"
 COMMENT = r"//[^\r\n]*+"
-TRIVIA = rf"(?:[ \t\r\n]++|{COMMENT})*+"
+TRIVIA = r"[ \t\r\n]*+" + many(rf"{COMMENT}[ \t\r\n]*+")
+# Up to the start of the next line that holds code, or to a comment that ends the text.
+BLANK_LINES = many(rf"[ \t]*+(?:{COMMENT})?[\r\n]++", "+")
 SCALAR_TYPE = r"(?:[su]?i[0-9]+|index|none|bf16|tf32|f(?:16|32|64|80|128)|f[0-9]+E[0-9]+M\w+)"
 # A name with a dot, or with a body in angle brackets, belongs to a dialect and is no alias.
 ALIAS = r"[#!][A-Za-z_$][A-Za-z0-9_$-]*+(?![.<])"
@@ -23,9 +37,9 @@ EMPTY_BRACES = "\x02"
 
 def _nested(opener: str, closer: str, depth: int) -> str:
     plain = rf'[^()\[\]{{}}<>"\-]++|{STRING}|->?|[<>]=(?=\s*[-\w(])'
-    inside = rf"(?:{plain})*+"
+    inside = many(plain)
     for _ in range(depth):
-        inside = rf"(?:{plain}|[(\[{{<]{inside}[)\]}}>])*+"
+        inside = many(rf"{plain}|[(\[{{<]{inside}[)\]}}>]")
     return f"{opener}{inside}{closer}"
 
 

@@ -57,17 +57,25 @@ class FullStatement(Statement):
 
     def __init__(
         self,
-        plain: Statement,
+        form: Form,
+        names: Sequence[str],
+        lead: int,
+        length: int,
+        indent: int,
         regions: Sequence["RegionNode"],
-        location: str,
-        faults: Sequence[Fault],
+        location: str = "",
+        faults: Sequence[Fault] = (),
     ):
-        super().__init__(plain.form, plain.names, plain.lead, plain.length, plain.indent)
+        self.form, self.names = form, names
+        self.lead, self.length, self.indent = lead, length, indent
         self.regions = regions
         self.location = location  # ` loc(...)`, which is not part of the template
         self.faults = faults  # counted from the statement's start
-        self.is_volatile = any(region.is_volatile for region in regions)
-        self.height = 1 + max(region.height for region in regions) if regions else 0
+        self.is_volatile, self.height = False, 0
+        for region in regions:
+            self.is_volatile |= region.is_volatile
+            if region.height >= self.height:
+                self.height = region.height + 1
         self.cache: dict[object, Any] = {}
 
 
@@ -88,7 +96,8 @@ class Chunk:
                 least = statement.indent
             if statement.regions:
                 self.nested.append(index)
-                self.height = max(self.height, statement.height)
+                if statement.height > self.height:
+                    self.height = statement.height
                 self.is_volatile |= statement.is_volatile
         self.width = width
         self.indent = least
@@ -100,7 +109,9 @@ class BlockNode:
     def __init__(self, label: Statement | None, chunks: Sequence[Chunk]) -> None:
         self.label = label
         self.chunks = chunks
-        self.width = self.label_width + sum(chunk.width for chunk in chunks)
+        self.width = label.lead + label.length if label else 0
+        for chunk in chunks:
+            self.width += chunk.width
         self._statements: Sequence[Statement] | None = None
         self._starts: list[int] | None = None
 
@@ -155,5 +166,6 @@ class RegionNode:
         for block in blocks:
             for chunk in block.chunks:
                 self.is_volatile |= chunk.is_volatile
-                self.height = max(self.height, chunk.height)
+                if chunk.height > self.height:
+                    self.height = chunk.height
         self.cache: dict[object, Any] = {}

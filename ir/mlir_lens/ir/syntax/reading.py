@@ -29,9 +29,10 @@ from mlir_lens.ir.text import Span
 Context = str | None
 
 _MAX_RESULTS = 100_000
+# The first part passes quickly over the digits of a large constant.
 _MARKS = re.compile(
-    rf"(%)|([{REGION}{EMPTY_BRACES}])|((?:::)?{lexical.SYMBOL})|({lexical.ALIAS})"
-    rf"|({lexical.BLOCK})|{lexical.STRING}"
+    rf'[^%{REGION}{EMPTY_BRACES}:@#!^"]*+(?:(%)|([{REGION}{EMPTY_BRACES}])'
+    rf"|((?:::)?{lexical.SYMBOL})|({lexical.ALIAS})|({lexical.BLOCK})|{lexical.STRING_OR_REST}|.|\Z)"
 )
 _OP_NAME = re.compile(rf"{lexical.WORD}|{lexical.STRING}")
 _RESULT_COUNT = re.compile(r"[1-9][0-9]{0,8}")
@@ -47,23 +48,26 @@ def read_form(
     kind: Kind, template: str, context: Context, dialects: Dialects, broken: bool
 ) -> Form:
     """Never fails: text that is not understood gives a form that claims less."""
-    marks: tuple[list[re.Match[str]], ...] = ([], [], [], [], [], [])
+    marks: tuple[list[Span], ...] = ([], [], [], [], [], [])
     for mark in _MARKS.finditer(template):
-        marks[mark.lastindex or 0].append(mark)
+        if which := mark.lastindex:
+            marks[which].append(Span(*mark.span(which)))
     _, holes, braces, symbols, aliases, blocks = marks
-    form = Form(kind, template, [h.start() for h in holes], [b.start() for b in braces])
+    form = Form(kind, template, [h.start for h in holes], [b.start for b in braces])
     reader = Reader(template, form.holes, form.braces)
     if kind is Kind.OPERATION:
         _read_operation(form, reader, context, dialects, broken)
         if form.reading is not Reading.EXACT:
             form.regions = range(len(braces))
-            form.successors = [SuccessorSlot(intern(b[0]), Span(*b.span()), None) for b in blocks]
+            form.successors = [SuccessorSlot(intern(b.of(template)), b, None) for b in blocks]
     elif kind is Kind.LABEL:
         _read_label(form, reader, broken)
     elif kind is Kind.ALIAS:
         _read_alias(form, reader)
-    names = [Name(intern(symbol_name(s[0])), Span(*s.span())) for s in symbols if s[0][0] == "@"]
-    names += [Name(intern(alias[0]), Span(*alias.span())) for alias in aliases]
+    names = [
+        Name(intern(symbol_name(s.of(template))), s) for s in symbols if template[s.start] == "@"
+    ]
+    names += [Name(intern(alias.of(template)), alias) for alias in aliases]
     defined = form.symbol.span if form.symbol else form.name_span
     form.references = [name for name in names if name.span != defined]
     if broken or form.faults:
