@@ -8,7 +8,12 @@ from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.form import Reading
 from mlir_lens.ir.syntax.types import ComplexType, ScalarType, Type, VectorType
 
-_DECLARED = {"read": Effect.READ, "write": Effect.WRITE, "free": Effect.FREE}
+_DECLARED = {
+    "read": Effect.READ,
+    "write": Effect.WRITE,
+    "overwrite": Effect.OVERWRITE,
+    "free": Effect.FREE,
+}
 _STATED = (Effect.READ, Effect.WRITE | Effect.OVERWRITE, Effect.FREE, Effect.VIEW, Effect.KEEP)
 
 

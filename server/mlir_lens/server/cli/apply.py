@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mlir_lens.ir import Snapshot, parse
 from mlir_lens.ir.checks import errors
-from mlir_lens.ir.text import Span, TextEdit
+from mlir_lens.ir.text import TextEdit, apply_edits
 from mlir_lens.server.cli.console import Colours, CommandError, Status, shown, tell, warn, write
 from mlir_lens.server.cli.findings import Finding, Locator
 from mlir_lens.server.cli.formats.text import describe
@@ -25,7 +25,7 @@ _ALLOCATIONS_PER_COLLECTION = 2_000_000
 
 
 class Attempt(NamedTuple):
-    text: str | None  # None if nothing was applied
+    edits: Sequence[TextEdit] | None  # None if nothing was applied
     findings: Sequence[Finding] = ()
     notes: Sequence[str] = ()
 
@@ -48,15 +48,15 @@ def run_apply(arguments: Namespace, overrides: Mapping[str, object]) -> Status:
         raise CommandError(f"{source.name} is unchanged, for a bug in {name}: {error}") from error
 
     findings = attempt.findings
-    if attempt.text is None and not findings:  # perhaps the op is there, but cannot be read
+    if attempt.edits is None and not findings:  # perhaps the op is there, but cannot be read
         findings = [locator.of_diagnostic(d) for d in errors(snapshot) if d.code == "syntax"]
     paint = Colours(sys.stderr)
     for finding in findings:
         tell(describe(finding, paint))
     for note in attempt.notes:
         tell(f"mlir-lens: {shown(note)}")
-    _deliver(arguments, source, text, text if attempt.text is None else attempt.text)
-    return Status.FOUND if attempt.text is None else Status.CLEAN
+    _deliver(arguments, source, text, attempt.edits or ())
+    return Status.FOUND if attempt.edits is None else Status.CLEAN
 
 
 def _on_line(
@@ -74,7 +74,9 @@ def _on_line(
     assumed = [locator.finding(a.span, "assuming", "", a.text) for a in planned.assumptions]
     if assumed and not arguments.unsafe:
         return Attempt(None, assumed, ["nothing applied: --unsafe accepts what is assumed above"])
-    return Attempt(apply(planned).snapshot.text, assumed, planned.notes)
+    left_alone = [_refused(refusal, locator) for refusal in planned.refusals]
+    totals = [f"{what}: {count}" for what, count in planned.tally.items()]
+    return Attempt(apply(planned).edits, [*left_alone, *assumed], [*planned.notes, *totals])
 
 
 def _everywhere(
@@ -88,7 +90,7 @@ def _everywhere(
     if not outcome.applied and not outcome.refusals:
         summary = f"nothing applied: no op in the file concerns {name}"
     return Attempt(
-        outcome.snapshot.text if outcome.applied else None,
+        outcome.edits if outcome.applied else None,
         sorted(dict.fromkeys(findings), key=lambda finding: finding.place),
         [*dict.fromkeys(outcome.notes), summary],
     )
@@ -105,12 +107,13 @@ def _read(source: Source) -> str:
         raise CommandError(f"{source.name}: {error.strerror}") from error
 
 
-def _deliver(arguments: Namespace, source: Source, old: str, new: str) -> None:
+def _deliver(arguments: Namespace, source: Source, old: str, edits: Sequence[TextEdit]) -> None:
+    new = apply_edits(old, edits)
     if arguments.in_place:
         if new != old:
             _replace(source, old, new)
         return
-    output = "".join(_diff(source.name, old, new)) if arguments.diff else new
+    output = "".join(_diff(source.name, old, edits)) if arguments.diff else new
     if sys.stdout.isatty():  # a terminal would obey any escapes in the file
         paint = Colours(sys.stdout)
         lines = re.split(r"\r?\n", output)
@@ -128,12 +131,12 @@ def _replace(source: Source, old: str, new: str) -> None:
         raise CommandError(f"{source.name} is unchanged: {error.strerror}") from error
 
 
-def _diff(path: str, old: str, new: str) -> Iterator[str]:
+def _diff(path: str, old: str, edits: Sequence[TextEdit]) -> Iterator[str]:
     from mlir_lens.server.diff import unified_diff
 
-    if old != new:
+    if hunks := list(unified_diff(old, edits)):
         yield from (f"{mark} {_quoted(path)}\n" for mark in ("---", "+++"))
-        yield from unified_diff(old, [TextEdit(Span(0, len(old)), new)])
+        yield from hunks
 
 
 def _quoted(path: str) -> str:

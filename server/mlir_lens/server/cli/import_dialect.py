@@ -7,13 +7,9 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from mlir_lens.ir.dialects.generator import (
-    TableGenError,
-    documented_entries_of,
-    dump_records,
-    table_text,
-)
+from mlir_lens.ir.dialects.generator import TableGenError, dump_records, table_text
 from mlir_lens.ir.dialects.table import UPSTREAM, Entries
+from mlir_lens.ir.dialects.user_table import user_entries_of
 from mlir_lens.server.cli.console import CommandError, Status, counted, shown, tell, write
 from mlir_lens.server.files import write_atomically
 from mlir_lens.server.settings import FILE_NAME, find_settings_file
@@ -47,7 +43,7 @@ def _entries(source: Path, include_dirs: list[Path], tblgen: str | None) -> Entr
     # An installed LLVM keeps mlir/IR/OpBase.td in the `include` beside its `bin`.
     installed = Path(tblgen).resolve().parent.parent / "include"
     try:
-        entries = documented_entries_of(dump_records(source, [*include_dirs, installed], tblgen))
+        entries = user_entries_of(dump_records(source, [*include_dirs, installed], tblgen))
     except TableGenError as error:
         for line in str(error).splitlines():
             tell(f"| {shown(line.expandtabs())}")
