@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+# For `make fuzz`: how many programs each transform must apply to, and the first seed.
+PROGRAMS ?= 2000
+SEED ?= 0
+
+.PHONY: demo test lint format fuzz tables
+
+# `--check` exits with 1 when it finds faults, and this example is made of them.
+demo: $(INSTALLED)
+	$(BIN)/mlir-lens --check examples/faults.mlir; test $$? -eq 1
+	$(BIN)/mlir-lens --apply promote-to-stack --diff examples/kernel.mlir
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+fuzz: $(INSTALLED)
+	PYTHONPATH=tests $(BIN)/python -m fuzz --applied $(PROGRAMS) --seed $(SEED)
+	PYTHONPATH=tests $(BIN)/python -m fuzz.planted --seed $(SEED)
+
+tables: $(INSTALLED)
+	$(BIN)/python -m mlir_lens.ir.dialects.regenerate
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
