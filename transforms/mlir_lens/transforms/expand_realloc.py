@@ -28,7 +28,7 @@ class _Way(Enum):
 
 def plan(op: Operation, options: Options) -> Plan | Refusal:
     source, result, sizes = op.operand("source"), op.result, dimensions(op)
-    old, new = source and source.type, result and result.type
+    old, new = source.type if source else None, result.type if result else None
     if not (source and result and sizes and _is_plain_row(old) and _is_plain_row(new)):
         reason = "it needs one-dimensional memrefs without a layout, and a size for a `?` result"
         return Refusal("invalid-realloc", reason, op.name_span)

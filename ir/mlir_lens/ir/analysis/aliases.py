@@ -173,6 +173,7 @@ class _Search:
             yield Effect.CALL | (Effect.READ if only_reads else Effect.UNKNOWN), call
             return
         argument = arguments[operand.position]
+        effects: dict[Effect, Operation]
         if self._enters_callees:
             self._calls[callee].append(operand)
             self._add([argument], depth, operand)

@@ -47,7 +47,8 @@ def sources(value: Value) -> list[Operand] | None:
     block = value.block
     if block.index:
         return _branch_sources(block, value.index)
-    return block.parent_op and _region_sources(block.parent_op, block.region.index, value.index)
+    owner = block.parent_op
+    return _region_sources(owner, block.region.index, value.index) if owner else None
 
 
 def carried_arguments(loop: Operation) -> list[Value]:

@@ -171,7 +171,7 @@ class Operation:
     def value(self, group: str) -> Value | None:
         """The value of the group's first operand."""
         operand = self.operand(group)
-        return operand and operand.value
+        return operand.value if operand else None
 
     @property
     def results(self) -> list[Value]:

@@ -165,7 +165,9 @@ class Block:
     def label(self) -> Operation | None:
         """The label as a statement, for its `span`, `name_span` and `part("arguments")`."""
         label = self.node.label
-        return label and operations.Operation(self, label, index.LABEL, self.start + label.lead)
+        if label is None:
+            return None
+        return operations.Operation(self, label, index.LABEL, self.start + label.lead)
 
     @property
     def arguments(self) -> list[Value]:

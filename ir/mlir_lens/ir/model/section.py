@@ -89,7 +89,8 @@ class Section:
             return text
         if len(text) > MAX_LENGTH or depth > _MAX_ALIAS_DEPTH:
             return None
-        pieces, position, length = [], 0, len(text)
+        pieces: list[str] = []
+        position, length = 0, len(text)
         for use in _ALIAS_USE.finditer(text):
             if name := use[1]:
                 if name not in self._expanded:

@@ -204,4 +204,4 @@ def _spelling(op: Operation, text: TypeText) -> str | None:
     if isinstance(text, str):
         return text
     derived = op.section.type_of(text)
-    return derived and str(derived)
+    return str(derived) if derived else None
