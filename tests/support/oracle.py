@@ -60,9 +60,13 @@ def execute_lowered(text, timeout=TIMEOUT_SECONDS):
 
 def lower(text, *, copy_before_write=True):
     """The program in the llvm dialect."""
-    if "tensor<" not in text:
-        return mlir_opt(text, *LOWERING)
-    return mlir_opt(text, BUFFERIZE + " copy-before-write" * copy_before_write, *LOWERING)
+    bufferize = BUFFERIZE + " copy-before-write" * copy_before_write
+    lowered = mlir_opt(text, *([bufferize] if "tensor<" in text else []), *LOWERING)
+    # MLIR lowers an alloca_scope that yields a memref or an index to an invalid llvm.br, and
+    # prints invalid IR in generic form. As a cf.br, the branch gets its types converted.
+    if '"llvm.br"' in lowered:
+        return mlir_opt(lowered.replace('"llvm.br"', '"cf.br"'), *LOWERING)
+    return lowered
 
 
 def mlir_opt(text, *flags):

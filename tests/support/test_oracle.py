@@ -34,3 +34,16 @@ def test_missing_tool_skips_unless_required(monkeypatch, tmp_path, setting, outc
     monkeypatch.setenv("MLIR_LENS_REQUIRE_TOOLS", setting)
     with pytest.raises(outcome.Exception, match="mlir-opt"):
         require("mlir-opt")
+
+
+def test_alloca_scope_may_yield_an_index():
+    program = """
+    func.func @main() {
+      %size = memref.alloca_scope -> index {
+        %c3 = arith.constant 3 : index
+        memref.alloca_scope.return %c3 : index
+      }
+      vector.print %size : index
+      return
+    }"""
+    assert execute(program) == "3\n"

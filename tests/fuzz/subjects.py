@@ -1,0 +1,79 @@
+"""The transforms under test, and the programs that suit each."""
+
+import traceback
+from dataclasses import dataclass
+from random import Random
+
+from fuzz.campaign import Attempt, Variant
+from mlir_lens.ir import parse
+from mlir_lens.ir.text import Span
+from mlir_lens.transforms import Options, Refusal, apply, apply_everywhere, plan
+from mlir_lens.transforms.registry import TRANSFORMS, target_on_line
+
+
+@dataclass(frozen=True)
+class Subject:
+    profiles: tuple
+    # The share of programs in which the transform must apply: refusing everything is no pass.
+    minimum_rate: float
+
+
+SUBJECTS = {
+    "promote-to-stack": Subject(("buffers", "buffers", "buffers", "tiles"), 0.4),
+    "expand-realloc": Subject(("reallocs",), 0.9),
+    "mem2reg": Subject(("slots",), 0.8),
+    "heap-to-ssa": Subject(("heap-slots",), 0.6),
+    "hoist": Subject(("tiles", "buffers"), 0.25),
+    "multi-buffer": Subject(("tiles",), 0.15),
+    "hoist-and-multi-buffer": Subject(("tiles",), 0.1),
+    "bufferize": Subject(("tensors",), 0.9),
+}
+
+
+def rewrite(name, text, seed):
+    """Apply a transform at each candidate separately, and then everywhere at once."""
+    attempt = Attempt()
+    options = Random(seed).choice(_option_sets(name))
+    snapshot = parse(text)
+
+    def record(label, rewritten):
+        attempt.variants.append(Variant(label, rewritten.text, not options.emit_deallocs))
+
+    label = "finding candidates"
+    try:
+        for line, op in _candidates(name, snapshot):
+            label = f"line {line}"
+            outcome = plan(name, op, options)
+            if isinstance(outcome, Refusal):
+                attempt.refusals[outcome.code] += 1
+            elif outcome.assumptions:
+                attempt.refusals["(needs an assumption)"] += 1
+            else:
+                record(label, apply(outcome).snapshot)
+        label = "everywhere"
+        everywhere = apply_everywhere(name, snapshot, options)
+        if everywhere.applied:
+            record(label, everywhere.snapshot)
+    except Exception:  # a crash is a finding like any other, and the campaign goes on
+        attempt.crashes.append(f"{label}: {traceback.format_exc(limit=-3)}")
+    return attempt
+
+
+def _option_sets(name):
+    transform = TRANSFORMS[name]
+    sets = list(transform.variants(Options()))
+    if "identity_layout" in transform.options:
+        sets.append(Options(identity_layout=True))
+    return sets
+
+
+def _candidates(name, snapshot):
+    """Each op that `--line` can select, with the first line that selects it."""
+    seen = set()
+    start = 0
+    for number, line in enumerate(snapshot.text.split("\n"), 1):
+        op = target_on_line(name, snapshot, Span(start, start + len(line)))
+        if op is not None and op.span not in seen:
+            seen.add(op.span)
+            yield number, op
+        start += len(line) + 1
