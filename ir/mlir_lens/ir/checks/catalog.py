@@ -1,0 +1,12 @@
+"""Every diagnostic code, errors first, with its explanation."""
+
+from collections.abc import Mapping
+
+from mlir_lens.ir.checks import error_explanations
+from mlir_lens.ir.checks.explanation import Explanation
+
+__all__ = ["CODES", "Explanation"]
+
+CODES: Mapping[str, Explanation] = {
+    **error_explanations.EXPLANATIONS,
+}
