@@ -8,7 +8,7 @@ from mlir_lens.ir.model import Operation, Section
 from mlir_lens.ir.model.section import Source
 from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.ir.syntax.reuse import Change
-from mlir_lens.ir.syntax.sections import parse_sections
+from mlir_lens.ir.syntax.sections import parse_sections, reparse_sections
 from mlir_lens.ir.text import TextEdit, apply_edits
 
 
@@ -37,7 +37,7 @@ class Snapshot:
         for (start, end), replacement in ordered:
             shift += len(replacement) - (end - start)
             changes.append(Change(start, end, shift))
-        nodes = parse_sections(text, self.dialects, self._source.nodes, changes)
+        nodes = reparse_sections(text, self.dialects, self.text, self._source.nodes, changes)
         return Snapshot(Source(text, self.dialects, nodes))
 
     def section_at(self, offset: int) -> Section:

@@ -5,10 +5,11 @@ missing or spare. The scanner asks when a region's indentation looks wrong.
 """
 
 import re
+from bisect import bisect_left
 from functools import cached_property
 
 from mlir_lens.ir.syntax import lexical
-from mlir_lens.ir.text import line_start
+from mlir_lens.ir.text import Span, line_start
 
 _NOT_CODE = re.compile(rf"{lexical.STRING_OR_REST}|{lexical.COMMENT}")
 _BRACE = re.compile(lexical.many(rf'[^{{}}"/]++|{_NOT_CODE.pattern}|/') + r"([{}]|\Z)")
@@ -19,20 +20,31 @@ _STARTS_STATEMENT = re.compile(
 _LONGEST_HEAD = 100  # lines
 
 
+def missing_closers(lines: str) -> int:
+    """Negative if some are spare. No string or comment outlasts its line, so counts add up."""
+    code = _NOT_CODE.sub("", lines)
+    return code.count("{") - code.count("}")
+
+
 class Braces:
-    def __init__(self, text: str, start: int, end: int) -> None:
-        self._text, self._start, self._end = text, start, end
+    def __init__(self, text: str, span: Span, missing: int | None) -> None:
+        self._text, (self._start, self._end) = text, span
+        self.missing = missing  # None until somebody needs it counted
+
+    def has_unmatched(self, start: int, end: int) -> bool:
+        return bisect_left(self._unmatched, start) < bisect_left(self._unmatched, end)
 
     def is_unmatched(self, offset: int) -> bool:
-        return offset in self._unmatched
+        return self.has_unmatched(offset, offset + 1)
 
     @cached_property
-    def _unmatched(self) -> set[int]:
+    def _unmatched(self) -> list[int]:
         text = self._text
-        code = _NOT_CODE.sub("", text[self._start : self._end])
-        missing = code.count("{") - code.count("}")
+        if self.missing is None:
+            self.missing = missing_closers(text[self._start : self._end])
+        missing = self.missing
         if missing == 0:
-            return set()
+            return []
         unmatched, open_braces = set(), []
         for brace in _BRACE.finditer(text, self._start, self._end):
             offset = brace.start(1)
@@ -49,7 +61,7 @@ class Braces:
                         unmatched.add(open_braces.pop())
                         missing -= 1
                 open_braces.pop()
-        return unmatched.union(open_braces)
+        return sorted(unmatched.union(open_braces))
 
     def _closes_outer(self, open_braces: list[int], column: int) -> bool:
         return len(open_braces) > 1 and (

@@ -13,6 +13,13 @@ from typing import Any
 from mlir_lens.ir.syntax.form import Fault, Form
 from mlir_lens.ir.text import Span
 
+# A node's `volatility`: how far its extent rests on the braces of the whole section (braces.py).
+STABLE = 0
+TRUSTED = 1  # its indentation is odd, but its braces were found to be matched
+REPAIRED = 2  # one of its braces was found to be missing or spare
+
+NO_INDENT = 1 << 30
+
 
 class Statement:
     """An op, a block label, an alias definition or a metadata section."""
@@ -22,7 +29,7 @@ class Statement:
     # Rare enough to live on `FullStatement` alone.
     location = ""
     faults: Sequence[Fault] = ()
-    is_volatile = False
+    volatility = STABLE
     height = 0
 
     def __init__(self, form: Form, names: Sequence[str], lead: int, length: int, indent: int):
@@ -53,7 +60,7 @@ class Statement:
 class FullStatement(Statement):
     """A statement with regions, a trailing location or scanner faults."""
 
-    __slots__ = ("cache", "faults", "height", "is_volatile", "location")
+    __slots__ = ("cache", "faults", "height", "location", "volatility")
 
     def __init__(
         self,
@@ -71,9 +78,10 @@ class FullStatement(Statement):
         self.regions = regions
         self.location = location  # ` loc(...)`, which is not part of the template
         self.faults = faults  # counted from the statement's start
-        self.is_volatile, self.height = False, 0
+        self.volatility, self.height = STABLE, 0
         for region in regions:
-            self.is_volatile |= region.is_volatile
+            if region.volatility > self.volatility:
+                self.volatility = region.volatility
             if region.height >= self.height:
                 self.height = region.height + 1
         self.cache: dict[object, Any] = {}
@@ -82,14 +90,14 @@ class FullStatement(Statement):
 class Chunk:
     """A run of sibling statements: the unit that reparsing and analyses skip."""
 
-    __slots__ = ("cache", "height", "indent", "is_volatile", "nested", "statements", "width")
+    __slots__ = ("cache", "height", "indent", "nested", "statements", "volatility", "width")
 
     def __init__(self, statements: Sequence[Statement]) -> None:
         self.statements = statements
         self.nested: list[int] = []  # which statements have regions
-        self.height, self.is_volatile = 0, False
+        self.height, self.volatility = 0, STABLE
         self.cache: dict[object, Any] = {}
-        width, least = 0, 1 << 30
+        width, least = 0, NO_INDENT
         for index, statement in enumerate(statements):
             width += statement.lead + statement.length
             if 0 <= statement.indent < least:
@@ -98,20 +106,37 @@ class Chunk:
                 self.nested.append(index)
                 if statement.height > self.height:
                     self.height = statement.height
-                self.is_volatile |= statement.is_volatile
+            if statement.volatility > self.volatility:
+                self.volatility = statement.volatility
         self.width = width
         self.indent = least
 
 
 class BlockNode:
-    __slots__ = ("_starts", "_statements", "chunks", "label", "width")
+    __slots__ = (
+        "_starts",
+        "_statements",
+        "chunks",
+        "height",
+        "indent",
+        "label",
+        "volatility",
+        "width",
+    )
 
     def __init__(self, label: Statement | None, chunks: Sequence[Chunk]) -> None:
         self.label = label
         self.chunks = chunks
         self.width = label.lead + label.length if label else 0
+        self.height, self.indent, self.volatility = 0, NO_INDENT, STABLE
         for chunk in chunks:
             self.width += chunk.width
+            if chunk.height > self.height:
+                self.height = chunk.height
+            if chunk.indent < self.indent:
+                self.indent = chunk.indent
+            if chunk.volatility > self.volatility:
+                self.volatility = chunk.volatility
         self._statements: Sequence[Statement] | None = None
         self._starts: list[int] | None = None
 
@@ -146,7 +171,7 @@ class BlockNode:
 class RegionNode:
     """From `{` to `}`; or a whole section, which has neither."""
 
-    __slots__ = ("blocks", "cache", "context", "height", "is_closed", "is_volatile", "length")
+    __slots__ = ("blocks", "cache", "context", "height", "is_closed", "length", "volatility")
 
     def __init__(
         self,
@@ -154,18 +179,16 @@ class RegionNode:
         length: int,
         context: str | None,
         is_closed: bool = True,
-        is_volatile: bool = False,
+        volatility: int = STABLE,
     ) -> None:
         self.blocks = blocks
         self.length = length
         self.context = context
         self.is_closed = is_closed
-        # Whether its extent was decided by the braces of the whole section (braces.py).
-        self.is_volatile = is_volatile
-        self.height = 0
+        self.height, self.volatility = 0, volatility
         for block in blocks:
-            for chunk in block.chunks:
-                self.is_volatile |= chunk.is_volatile
-                if chunk.height > self.height:
-                    self.height = chunk.height
+            if block.height > self.height:
+                self.height = block.height
+            if block.volatility > self.volatility:
+                self.volatility = block.volatility
         self.cache: dict[object, Any] = {}

@@ -5,15 +5,18 @@ node's place in the same context. So a reparse equals a full parse as long as a 
 its own text and on what the scanner saw of the statements just after it.
 """
 
-from bisect import bisect_left
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from mlir_lens.ir.syntax.nodes import BlockNode, Chunk, RegionNode, Statement
+from mlir_lens.ir.syntax.nodes import REPAIRED, BlockNode, Chunk, RegionNode, Statement
 from mlir_lens.ir.syntax.reading import Context
 
 # How many statements before an edit may have looked at it to find their own end.
 _LOOKAHEAD = 2
+# How many blocks around an edit are taken apart, so that this holds for the others.
+_NEARBY_BLOCKS = _LOOKAHEAD + 2
 
 
 class Change(NamedTuple):
@@ -24,11 +27,24 @@ class Change(NamedTuple):
     shift: int
 
 
+class BlockRun(NamedTuple):
+    """Whole blocks, which another label follows."""
+
+    blocks: Sequence[BlockNode]
+    indent: int
+    volatility: int
+
+
+# Old nodes by the offset at which they now start, with the context they were read in and their
+# width. Both count the space before the node.
+Reusable = Mapping[int, tuple[Context, Statement | Chunk | BlockRun, int]]
+
+
 class Offers:
     def __init__(self, changes: Sequence[Change]) -> None:
         self._changes = changes
         self._ends = [change.end for change in changes]
-        self.reusable: dict[int, tuple[Context, Chunk | Statement]] = {}
+        self.reusable: dict[int, tuple[Context, Statement | Chunk | BlockRun, int]] = {}
 
     def moved(self, start: int, end: int) -> int | None:
         """Where old text now starts; None if a change touches it."""
@@ -56,11 +72,37 @@ class Offers:
         horizon = None if is_root or not region.is_closed else end
         # Going backwards, `ahead` holds the ends of the statements that follow.
         ahead = [horizon] * _LOOKAHEAD
-        position = start + sum(block.width for block in region.blocks)
-        for block in reversed(region.blocks):
-            self._offer_block(block, region.context, position, ahead, rejected)
-            position -= block.width
+        blocks = region.blocks
+        starts = list(accumulate([block.width for block in blocks], initial=start))
+        following = len(blocks)
+        for index in sorted(set(self._unsettled_blocks(region, starts)), reverse=True):
+            if index + 1 < following:
+                self._offer_run(region, starts, index + 1, following)
+                ahead = [starts[index + _NEARBY_BLOCKS]] * _LOOKAHEAD
+            self._offer_block(blocks[index], region.context, starts[index + 1], ahead, rejected)
+            following = index
         return rejected
+
+    def _unsettled_blocks(self, region: RegionNode, starts: Sequence[int]) -> Iterator[int]:
+        count = len(region.blocks)
+        yield from range(min(count, _NEARBY_BLOCKS))
+        yield from range(max(0, count - _NEARBY_BLOCKS), count)
+        if region.volatility == REPAIRED:
+            yield from (n for n, block in enumerate(region.blocks) if block.volatility == REPAIRED)
+        for index in range(bisect_left(self._ends, starts[0]), len(self._changes)):
+            change = self._changes[index]
+            if change.start > starts[-1] or count <= 2 * _NEARBY_BLOCKS:
+                break
+            first = bisect_left(starts, change.start) - 1 - _NEARBY_BLOCKS
+            yield from range(max(0, first), min(count, bisect_right(starts, change.end) + 1))
+
+    def _offer_run(self, region: RegionNode, starts: Sequence[int], first: int, end: int) -> None:
+        blocks = region.blocks[first:end]
+        indent = min([block.indent for block in blocks])
+        run = BlockRun(blocks, indent, max([block.volatility for block in blocks]))
+        now = self.moved(starts[first], starts[end])
+        if now is not None:
+            self.reusable[now] = region.context, run, starts[end] - starts[first]
 
     def _offer_block(
         self,
@@ -99,9 +141,10 @@ class Offers:
         start: int,
         horizon: int | None,
     ) -> bool:
-        if node.is_volatile or horizon is None or first.indent < 0:
+        if node.volatility == REPAIRED or horizon is None or first.indent < 0:
             return False
         now = self.moved(start, horizon)
         if now is not None:
-            self.reusable[now] = context, node
+            width = node.width if isinstance(node, Chunk) else node.lead + node.length
+            self.reusable[now] = context, node, width
         return now is not None

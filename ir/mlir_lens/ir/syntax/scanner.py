@@ -5,7 +5,6 @@ names and numbers. Those are looked up here; statements.py scans the others toke
 """
 
 import re
-from collections.abc import Mapping
 from sys import intern
 
 from mlir_lens.ir.dialects.table import Dialects
@@ -23,16 +22,22 @@ from mlir_lens.ir.syntax.lexical import (
     VALUE,
     many,
 )
-from mlir_lens.ir.syntax.nodes import BlockNode, Chunk, FullStatement, RegionNode, Statement
-from mlir_lens.ir.syntax.reading import Context
+from mlir_lens.ir.syntax.nodes import (
+    REPAIRED,
+    STABLE,
+    TRUSTED,
+    BlockNode,
+    Chunk,
+    FullStatement,
+    RegionNode,
+    Statement,
+)
+from mlir_lens.ir.syntax.reuse import BlockRun, Reusable
 from mlir_lens.ir.syntax.statements import Head, StatementScanner
 from mlir_lens.ir.text import Span
 
 MAX_NESTING = 200
 CHUNK_SIZE = 64
-
-# Old nodes by the offset at which their lead now starts, with the context they were read in.
-Reusable = Mapping[int, tuple[Context, Chunk | Statement]]
 
 _CODE = r"[^\r\n/]*+" + many(r"/(?!/)[^\r\n/]*+")
 _NEXT_IS_CERTAIN = rf"(?=[ \t]*+(?:{COMMENT})?[\r\n]{TRIVIA}(?:{CERTAIN_START}))"
@@ -52,19 +57,23 @@ class NestedTooDeeply(Exception):
     pass
 
 
-def scan(text: str, span: Span, dialects: Dialects, reusable: Reusable) -> RegionNode:
-    root = _Scanner(text, span, dialects, reusable).region(None, span.start)
+def scan(
+    text: str, span: Span, dialects: Dialects, braces: Braces, reusable: Reusable
+) -> RegionNode:
+    root = _Scanner(text, span, dialects, braces, reusable).region(None, span.start)
     if root.height > MAX_NESTING:
         raise NestedTooDeeply
     return root
 
 
 class _Scanner:
-    def __init__(self, text: str, span: Span, dialects: Dialects, reusable: Reusable) -> None:
+    def __init__(
+        self, text: str, span: Span, dialects: Dialects, braces: Braces, reusable: Reusable
+    ) -> None:
         self._text, self._end, self._reusable = text, span.end, reusable
         self._statements = StatementScanner(text, span.end, dialects)
         self._boundaries = self._statements.boundaries
-        self._braces = Braces(text, *span)
+        self._braces = braces
         self._forms = forms_of(dialects)
         self._depth = 0
 
@@ -74,6 +83,7 @@ class _Scanner:
             raise NestedTooDeeply
         self._depth += 1
         text, end, reusable, next_line = self._text, self._end, self._reusable, _LINE.match
+        braces = self._braces
         context = owner.inner_context if owner else "builtin"
         forms = self._forms[context]
         whole_lines = forms.whole_lines
@@ -84,7 +94,7 @@ class _Scanner:
         position = start + (owner is not None)
         owner_indent = owner.indent if owner else -1
         body_indent = None
-        is_closed, is_volatile = owner is None, False
+        is_closed, volatility = owner is None, STABLE
         while True:
             line = next_line(text, position, end)
             assert line is not None
@@ -97,31 +107,37 @@ class _Scanner:
                 break
             if first == "}" and owner:
                 is_misplaced = indent >= 0 and indent != owner_indent
-                is_volatile |= is_misplaced
-                if is_misplaced and indent < owner_indent and self._braces.is_unmatched(start):
-                    break
-                if not (is_misplaced and self._braces.is_unmatched(at)):
+                if is_misplaced:
+                    volatility = volatility or TRUSTED
+                    if indent < owner_indent and braces.is_unmatched(start):
+                        volatility = REPAIRED
+                        break
+                if not (is_misplaced and braces.is_unmatched(at)):
                     position, is_closed = at + 1, True
                     break
+                volatility = REPAIRED
             elif code and first != "^":
                 if body_indent is None:
                     body_indent = indent
                 # A module's body is often not indented at all.
                 if indent <= owner_indent and (body_indent > indent or context != "builtin"):
-                    is_volatile = True
-                    if self._braces.is_unmatched(start):
+                    volatility = volatility or TRUSTED
+                    if braces.is_unmatched(start):
+                        volatility = REPAIRED
                         break
 
             if reusable and (old := reusable.get(position)) and old[0] == context:
-                node = old[1]
-                if isinstance(node, Statement):
-                    loose.append(node)
-                    position += node.lead + node.length
-                    continue
-                is_flush_module = context == "builtin" and node.indent >= (body_indent or 0)
-                if node.indent > owner_indent or is_flush_module:
-                    _add_chunk(chunks, loose, node)
-                    position += node.width
+                _, node, width = old
+                if self._still_fits(node, position, width, owner, body_indent):
+                    if isinstance(node, Statement):
+                        loose.append(node)
+                    elif isinstance(node, Chunk):
+                        _add_chunk(chunks, loose, node)
+                    else:
+                        _add_block(blocks, label, chunks, loose)
+                        blocks += node.blocks
+                        label, chunks = None, []
+                    position += width
                     continue
 
             lead, statement, template = at - position, None, ""
@@ -153,7 +169,25 @@ class _Scanner:
                 loose.append(statement)
         _add_block(blocks, label, chunks, loose)
         self._depth -= 1
-        return RegionNode(blocks, position - start, context, is_closed, is_volatile)
+        return RegionNode(blocks, position - start, context, is_closed, volatility)
+
+    def _still_fits(
+        self,
+        node: Statement | Chunk | BlockRun,
+        position: int,
+        width: int,
+        owner: OpenStatement | None,
+        body_indent: int | None,
+    ) -> bool:
+        """Whether scanning the old node's text again would raise no doubt about any brace."""
+        if node.volatility and self._braces.has_unmatched(position, position + width):
+            return False
+        if isinstance(node, Statement) or owner is None:
+            return True
+        if body_indent is None:
+            return False
+        is_flush_module = owner.inner_context == "builtin" and body_indent <= node.indent
+        return node.indent > owner.indent or is_flush_module
 
     def _one_line(
         self,

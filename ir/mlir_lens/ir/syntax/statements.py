@@ -11,7 +11,7 @@ from mlir_lens.ir.syntax.boundaries import Boundaries, OpenStatement
 from mlir_lens.ir.syntax.form import Fault, Form, Kind, Reading
 from mlir_lens.ir.syntax.forms_cache import Forms
 from mlir_lens.ir.syntax.lexical import COMMENT, EMPTY_BRACES, REGION, STRING, VALUE, many
-from mlir_lens.ir.syntax.nodes import FullStatement, RegionNode, Statement
+from mlir_lens.ir.syntax.nodes import REPAIRED, FullStatement, RegionNode, Statement
 from mlir_lens.ir.text import Span
 
 _LEAD = rf"(?:{lexical.BLANK_LINES})?([ \t]*+)(?:{COMMENT})?"
@@ -213,7 +213,9 @@ class StatementScanner:
                 return Statement(form, (), lead, closer + 3 - op.start, indent)
             length, problem = self._end - op.start, "this `{-#` is never closed"
         form.reading = Reading.BROKEN
-        return FullStatement(form, (), lead, length, indent, (), "", [Fault(Span(0, 1), problem)])
+        stray = FullStatement(form, (), lead, length, indent, (), "", [Fault(Span(0, 1), problem)])
+        stray.volatility = REPAIRED
+        return stray
 
 
 def _stand_in(region: RegionNode) -> str:
