@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 PROGRAMS ?= 2000
 SEED ?= 0
 
-.PHONY: demo test lint format fuzz tables
+.PHONY: demo test lint format fuzz tables vsix
 
 # `--check` exits with 1 when it finds faults, and this example is made of them.
 demo: $(INSTALLED)
@@ -32,6 +32,14 @@ fuzz: $(INSTALLED)
 
 tables: $(INSTALLED)
 	$(BIN)/python -m mlir_lens.ir.dialects.regenerate
+
+vsix: vscode-extension/node_modules
+	mkdir -p dist
+	npm run --prefix vscode-extension --silent package -- --out ../dist/mlir-lens.vsix </dev/null
+
+%/node_modules: %/package-lock.json
+	npm ci --prefix $* --ignore-scripts --no-audit --no-fund --loglevel error
+	touch $@
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,29 @@
+if vim.g.loaded_mlir_lens then
+  return
+end
+vim.g.loaded_mlir_lens = true
+
+vim.api.nvim_create_user_command("MlirLensPreview", function(command)
+  require("mlir-lens.transforms").preview(command)
+end, {
+  desc = "Preview a transform of the op at the cursor, or of one in the range",
+  nargs = "*",
+  range = true,
+  complete = function(lead)
+    return require("mlir-lens.transforms").complete(lead)
+  end,
+})
+
+vim.api.nvim_create_autocmd("FileType", {
+  group = vim.api.nvim_create_augroup("mlir-lens", {}),
+  desc = "Colour the diffs in an MLIR buffer's hover",
+  pattern = "markdown",
+  callback = function(event)
+    if vim.bo[event.buf].buftype == "nofile" then
+      -- By then the hover has its text and its window.
+      vim.schedule(function()
+        require("mlir-lens.hover").colour_diffs(event.buf)
+      end)
+    end
+  end,
+})

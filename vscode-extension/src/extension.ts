@@ -1,0 +1,61 @@
+/** The entry point: start the server and register the commands. */
+
+import * as vscode from "vscode";
+import { showError } from "./messages";
+import { chooseTransform } from "./picker";
+import { Previews } from "./previews";
+import type { Place, Target } from "./protocol";
+import { Server } from "./server";
+import { applyRewrite, rewriteFor, targetInLink } from "./transforms";
+
+let running: Server | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const log = vscode.window.createOutputChannel("MLIR Lens", { log: true });
+  const server = (running = new Server(log));
+  const previews = new Previews();
+
+  async function apply(target: Target): Promise<void> {
+    const rewrite = await rewriteFor(server, targetInLink(target));
+    if (rewrite) await applyRewrite(rewrite);
+  }
+
+  async function openDiff(target: Target | undefined): Promise<void> {
+    const rewrite = target && (await rewriteFor(server, target));
+    if (rewrite) await previews.open(rewrite);
+  }
+
+  context.subscriptions.push(
+    log,
+    previews,
+    command("apply", apply),
+    command("openDiff", (target: Target) => openDiff(targetInLink(target))),
+    // A code lens passes a place; the context menu passes the document's URI.
+    command("transforms", async (given?: Place | vscode.Uri) => {
+      await openDiff(
+        await chooseTransform(server, given instanceof vscode.Uri ? undefined : given),
+      );
+    }),
+    command("applyPreview", (uri?: vscode.Uri) => previews.apply(uri)),
+    command("restart", () => server.restart()),
+    vscode.commands.registerCommand("mlirLens.showLog", () => {
+      log.show();
+    }),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
+    vscode.workspace.onDidChangeConfiguration(async (change) => {
+      if (change.affectsConfiguration("mlirLens.path")) await server.restart();
+    }),
+  );
+  await server.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}
+
+/** VS Code shows nothing when a command fails that a link or a notification has run. */
+function command(name: string, run: (argument: never) => Promise<void>): vscode.Disposable {
+  return vscode.commands.registerCommand(`mlirLens.${name}`, (argument: never) =>
+    run(argument).catch(showError),
+  );
+}
