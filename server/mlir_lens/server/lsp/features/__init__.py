@@ -1,0 +1,1 @@
+"""One module for each feature. `lsp/routes.py` lists their handlers."""

@@ -1,0 +1,223 @@
+"""Completion: values that dominate the cursor, blocks, symbols, aliases, op names and types."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from lsprotocol import types
+
+from mlir_lens.ir import Operation, Snapshot, Span
+from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.dominance import may_be_graph_region
+from mlir_lens.ir.dialects.table import is_upstream
+from mlir_lens.ir.model import Block, Region, Value, index
+from mlir_lens.ir.syntax import lexical
+from mlir_lens.ir.syntax.form import Kind
+from mlir_lens.server.lsp import markdown, names
+from mlir_lens.server.lsp.document import Document
+from mlir_lens.server.lsp.matching import matcher
+from mlir_lens.server.lsp.traversal import region_at, statements
+from mlir_lens.server.printable import printable
+
+OPTIONS = types.CompletionOptions(trigger_characters=list("%^@#!."))
+
+_Kinds = types.CompletionItemKind
+_MOST_NAMES = 300  # typing on brings the others
+_LONGEST_DETAIL = 120
+_LOOK_BEHIND = 2000
+_SCALARS = (
+    "index i1 i8 i16 i32 i64 i128 si8 si16 si32 si64 ui8 ui16 ui32 ui64 f16 bf16 tf32 f32 f64 f80"
+    " f128 f8E5M2 f8E4M3 f8E4M3FN f8E5M2FNUZ f8E4M3FNUZ f8E4M3B11FNUZ f8E3M4 f8E8M0FNU f6E2M3FN"
+    " f6E3M2FN f4E2M1FN none"
+)
+_CONTAINERS = ("memref", "tensor", "vector", "complex", "tuple")
+
+_INERT = re.compile(rf'{lexical.STRING}|(//|"(?![\w$.]*\Z))')
+_TYPED = re.compile(r"(?:[%^#!][\w$.-]*+|@?[\w$.]*+)\Z", re.ASCII)
+_STATEMENT_START = re.compile(r'(?:^|[{}]|^\s*%[^=(){}]*=|^\s*\^.*:(?=\s))[\s\ufeff]*"?\Z')
+_LABEL_ARGUMENTS = re.compile(r"\s*\^.*\([^)]*\Z")
+_TYPE_START = re.compile(r"(?::|->|\b(?:to|into|from))\s*\(?\Z|:[^%=]*,\s*\Z|<\Z")
+_SHAPE = re.compile(r"(?:[0-9]*+x)*+")
+_OUTER_SYMBOLS = re.compile(rf"(?:{lexical.SYMBOL}::)+\Z")
+
+
+class _Item(NamedTuple):
+    label: str
+    kind: types.CompletionItemKind
+    detail: str | None = None
+    documentation: str = ""
+
+
+def complete(document: Document, params: types.CompletionParams) -> dict[str, Any] | None:
+    offset = document.positions.offset(params.position)
+    line_start = document.positions.line_start(document.positions.line_of(offset))
+    line = document.text[max(line_start, offset - _LOOK_BEHIND) : offset]
+    if any(token[1] for token in _INERT.finditer(line)):
+        return None  # in a comment or a string
+    typed = next(_TYPED.finditer(line))[0]
+    before = line[: len(line) - len(typed)]
+    if before.endswith(tuple("<?*]")) and (shape := _SHAPE.match(typed)) and shape[0]:
+        before, typed = "<", typed[shape.end() :]
+    matches = matcher(typed)
+    items = _candidates(document.snapshot, offset, before, typed)
+    found = list(islice((item for item in items if matches(item.label)), _MOST_NAMES + 1))
+    replaced = document.positions.range(Span(offset - len(typed), offset))
+    return {
+        "isIncomplete": len(found) > _MOST_NAMES,
+        "items": [
+            _converted(document, item, rank, replaced)
+            for rank, item in enumerate(found[:_MOST_NAMES])
+        ],
+    }
+
+
+def _candidates(snapshot: Snapshot, offset: int, before: str, typed: str) -> Iterator[_Item]:
+    """The likeliest first."""
+    region = region_at(snapshot, offset)
+    match typed[:1]:
+        case "%":
+            return _values(region, offset, offset - len(before) - len(typed))
+        case "^":
+            return _blocks(region)
+        case "@":
+            return _symbols(snapshot, region, offset, before)
+        case "#" | "!":
+            return _aliases(region, typed[0])
+    if _STATEMENT_START.search(before) and not _LABEL_ARGUMENTS.match(before):
+        return _op_names(snapshot, region, typed)
+    if _TYPE_START.search(before):
+        return chain(_types(), _aliases(region, "!"))
+    return _values(region, offset, offset - len(before) - len(typed))
+
+
+def _values(region: Region, offset: int, line_start: int) -> Iterator[_Item]:
+    seen = {""}
+    for value in _available(region, offset, line_start):
+        if value.spelling not in seen and value.name and not value.span.touches(offset):
+            seen.add(value.spelling)
+            yield _Item(value.spelling, _Kinds.Variable, value.type_text)
+
+
+def _available(region: Region, offset: int, line_start: int) -> Iterator[Value]:
+    """The values that an op at the offset may use, nearest first."""
+    block = region.block_at(offset)
+    position = bisect_left(
+        range(len(block.node.statements)), offset, key=lambda n: block.operation(n).span.end
+    )
+    # An op that ends earlier on this line, and has no region, is the one that is being typed.
+    last = block.operation(position - 1) if position else None
+    is_unfinished = last and last.span.end > line_start and not last.regions
+    position -= bool(is_unfinished and not block.statement_at(offset))
+    while True:
+        yield from _defined_in(block, position)
+        parent = block.parent_op
+        if parent and parent.spec and may_be_graph_region(block.region):
+            later = range(position + 1, len(block.node.statements))
+            yield from (value for n in later for value in block.operation(n).results)
+        flow, number = control_flow(block.region), block.index
+        while number:
+            # Nothing branches to a block that has just been typed; the entry will dominate it.
+            number = flow.immediate_dominators.get(number, 0)
+            dominator = block.region.block(number)
+            yield from _defined_in(dominator, len(dominator.node.statements))
+        if parent is None or parent.has_trait("IsIsolatedFromAbove"):
+            return
+        if parent.spec is None:
+            guesses = map(parent.guessed_argument, parent.statement.names)
+            yield from (v for v in guesses if v and block.region.lookup(v.name) == v)
+            yield from parent.regions[0].entry.arguments
+        block, position = parent.block, parent.index
+
+
+def _defined_in(block: Block, end: int) -> Iterator[Value]:
+    for position in reversed(range(end)):
+        yield from block.operation(position).results
+    yield from block.arguments
+
+
+def _blocks(region: Region) -> Iterator[_Item]:
+    # Nothing may branch to the entry block.
+    for block in region.blocks[1:]:
+        types_ = ", ".join(argument.type_text or "?" for argument in block.arguments)
+        if block.name:
+            yield _Item(block.name, _Kinds.Reference, f"({types_})" if types_ else None)
+
+
+def _symbols(snapshot: Snapshot, region: Region, offset: int, before: str) -> Iterator[_Item]:
+    tables = list(_symbol_tables(region))
+    if outer := _OUTER_SYMBOLS.search(before):
+        user = snapshot.statement_at(offset)
+        table = user and user.resolve(outer[0])
+        tables = table.regions[:1] if table else []
+    for op in chain.from_iterable(map(statements, tables)):
+        if op.symbol and names.defines_symbol(op) and not names.defining_span(op).touches(offset):
+            is_table = op.spec and op.spec.is_symbol_table
+            kind = _Kinds.Module if is_table else _Kinds.Function if op.regions else _Kinds.Variable
+            yield _Item(names.symbol_spelling(op.symbol), kind, _head(op))
+
+
+def _symbol_tables(region: Region) -> Iterator[Region]:
+    """The nearest, after the regions of the unknown ops on the way, which may be tables too."""
+    while (owner := region.parent_op) and not (owner.spec and owner.spec.is_symbol_table):
+        if owner.spec is None:
+            yield region
+        region = owner.region
+    yield region
+
+
+def _head(op: Operation) -> str:
+    end = op.regions[0].start if op.regions else op.code_end
+    return op.section.text[op.start : min(end, op.start + 4 * _LONGEST_DETAIL)]
+
+
+def _aliases(region: Region, sigil: str) -> Iterator[_Item]:
+    kind = _Kinds.TypeParameter if sigil == "!" else _Kinds.Constant
+    items = [
+        _Item(statement.name, kind, region.section.alias_text(statement.name))
+        for statement in statements(region.section.root)
+        if statement.form.kind is Kind.ALIAS and statement.name.startswith(sigil)
+    ]
+    return iter(sorted(items, key=lambda item: (item.detail or "").startswith("loc(")))
+
+
+def _op_names(snapshot: Snapshot, region: Region, typed: str) -> Iterator[_Item]:
+    """Those of the table, and those of other dialects that the file uses."""
+    dialects, root = snapshot.dialects, region.section.root
+    mentioned = set[str]().union(*(index.op_names(p.chunk) for p in index.placed_chunks(root.node)))
+    used = {name for name in mentioned - {typed} if re.fullmatch(lexical.DOTTED, name)}
+    labels = {name: name for name in (*used, *dialects.op_names())}
+    owner = region.parent_op
+    default = (owner.spec.default_dialect if owner.spec else "") if owner else "builtin"
+    prefix = f"{default}."
+    labels |= {name.removeprefix(prefix): name for name in labels if name.startswith(prefix)}
+
+    def rank(label: str) -> tuple[bool, bool, bool, str]:
+        return not label.startswith(typed), typed not in label, labels[label] not in used, label
+
+    for label in sorted(labels, key=rank):
+        name = labels[label]
+        spec = None if is_upstream(name.partition(".")[0]) else dialects.lookup(name)
+        detail = name if name != label else None
+        yield _Item(label, _Kinds.Method, detail, spec.documentation if spec else "")
+
+
+def _types() -> Iterator[_Item]:
+    return (_Item(name, _Kinds.TypeParameter) for name in (*_CONTAINERS, *_SCALARS.split()))
+
+
+def _converted(
+    document: Document, item: _Item, rank: int, replaced: types.Range
+) -> types.CompletionItem:
+    detail = item.detail and printable(" ".join(item.detail[:_LONGEST_DETAIL].split()))
+    formats = "text_document.completion.completion_item.documentation_format"
+    text = markdown.documentation(item.documentation)
+    return types.CompletionItem(
+        item.label,
+        kind=item.kind,
+        detail=detail,
+        documentation=document.client.markup(text, formats) if text else None,
+        sort_text=f"{rank:04}",
+        text_edit=types.TextEdit(replaced, item.label),
+    )

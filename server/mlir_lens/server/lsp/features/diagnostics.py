@@ -1,0 +1,174 @@
+"""Diagnostics: pulled by clients that can, and otherwise pushed, errors ahead of warnings."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+from uuid import uuid4
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcContentModified, JsonRpcException
+
+from mlir_lens.ir import Diagnostic, checks
+from mlir_lens.ir.diagnostics import Severity
+from mlir_lens.server.lsp.document import Document
+from mlir_lens.server.lsp.faults import contained
+from mlir_lens.server.lsp.scheduler import Priority, Steps
+from mlir_lens.server.lsp.server import Server
+from mlir_lens.server.printable import printable
+
+SOURCE = "mlir-lens"
+OPTIONS = types.DiagnosticOptions(False, False, identifier=SOURCE)
+
+# In characters. A short text is checked too quickly for two reports to be of use.
+_SHORT, _LONG = 10_000, 500_000
+_SEVERITIES = {
+    Severity.ERROR: types.DiagnosticSeverity.Error,
+    Severity.WARNING: types.DiagnosticSeverity.Warning,
+    Severity.HINT: types.DiagnosticSeverity.Hint,
+}
+
+
+async def pull(
+    server: Server, params: types.DocumentDiagnosticParams
+) -> types.RelatedFullDocumentDiagnosticReport:
+    document = server.documents.get(params.text_document.uri)
+    if document is None:
+        return types.RelatedFullDocumentDiagnosticReport(items=[])
+    try:
+        await server.scheduler.finish(_error_steps(document), document, Priority.URGENT)
+        await server.scheduler.finish(warning_steps(document), document, Priority.BACKGROUND)
+    except JsonRpcContentModified:
+        code, again = types.LSPErrorCodes.ServerCancelled, {"retriggerRequest": True}
+        raise JsonRpcException("the document has changed", code, again) from None
+    return types.RelatedFullDocumentDiagnosticReport(items=_items(document))
+
+
+def after_open(server: Server, document: Document) -> None:
+    if len(document.text) < _LONG:
+        after_change(server, document)
+    else:
+        server.start("Checking", _first_check(server, document, _begin_progress(server, document)))
+
+
+def after_change(server: Server, document: Document) -> None:
+    if not server.client.pulls_diagnostics:
+        server.start("Checking", _check(server, document))
+
+
+def after_close(server: Server, uri: str) -> None:
+    if not server.client.pulls_diagnostics:
+        server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+
+
+def ask_to_pull(server: Server) -> None:
+    can_refresh = server.client.capability("workspace.diagnostics.refresh_support")
+    if can_refresh and server.client.pulls_diagnostics:
+        server.workspace_diagnostic_refresh(None)
+
+
+def known(document: Document) -> list[Diagnostic]:
+    """Its errors, and the latest of what the slow checks found."""
+    reports = document.configuration.settings.reports
+    found = [each for each in (*_errors(document), *document.warnings) if reports(each.code)]
+    if document.verifier_findings:
+        # One fault gives one diagnostic, and ours explains more.
+        line_of = document.positions.line_of
+        faulty = {line_of(each.span.start) for each in found if each.severity is Severity.ERROR}
+        found += [f for f in document.verifier_findings if line_of(f.span.start) not in faulty]
+    return sorted(found, key=lambda each: each.span)
+
+
+def converted(document: Document, diagnostic: Diagnostic) -> types.Diagnostic:
+    related = [
+        types.DiagnosticRelatedInformation(document.location(span), message)
+        for span, message in diagnostic.related
+    ]
+    return types.Diagnostic(
+        document.positions.range(diagnostic.span),
+        diagnostic.message,
+        _SEVERITIES[diagnostic.severity],
+        diagnostic.code,
+        source=SOURCE,
+        related_information=related or None,
+    )
+
+
+async def _check(server: Server, document: Document) -> None:
+    await server.scheduler.finish(_error_steps(document), document, Priority.URGENT)
+    shown: Sequence[Diagnostic] | None = None
+    if len(document.text) > _SHORT:
+        shown = document.warnings
+        _publish(server, document)
+    await server.scheduler.finish(warning_steps(document), document, Priority.BACKGROUND)
+    if shown is None or list(shown) != list(document.warnings):
+        _publish(server, document)
+
+
+async def _first_check(server: Server, document: Document, progress: str | None) -> None:
+    try:
+        await server.scheduler.finish(_parse_steps(document), document, Priority.URGENT)
+        if progress:
+            server.work_done_progress.report(
+                progress, types.WorkDoneProgressReport(message="checking")
+            )
+        server.collector.after_first_check()
+        await _check(server, document)
+    finally:
+        server.collector.after_first_check()
+        if progress:
+            server.work_done_progress.end(progress, types.WorkDoneProgressEnd())
+
+
+def _begin_progress(server: Server, document: Document) -> str | None:
+    if not server.client.capability("window.work_done_progress"):
+        return None
+    token, name = str(uuid4()), printable(PurePosixPath(unquote(document.uri)).name)
+    # Parsing would be over before we could read the answer, so we do not wait for it.
+    server.window_work_done_progress_create(types.WorkDoneProgressCreateParams(token))
+    server.work_done_progress.begin(token, types.WorkDoneProgressBegin(name, message="reading"))
+    return token
+
+
+def _parse_steps(document: Document) -> Steps[None]:
+    with contained("Reading"):
+        _ = document.snapshot
+    yield from ()
+
+
+def _error_steps(document: Document) -> Steps[None]:
+    _errors(document)
+    yield from ()
+
+
+def _errors(document: Document) -> Sequence[Diagnostic]:
+    def compute() -> Sequence[Diagnostic]:
+        with contained("Checking for errors"):
+            return checks.errors(document.snapshot)
+        return ()
+
+    return document.remembered("errors", compute)
+
+
+def warning_steps(document: Document) -> Steps[None]:
+    """Bring `document.warnings` up to date."""
+    if document.knows("warnings"):
+        return
+    found: Sequence[Diagnostic] = ()
+    with contained("Checking lifetimes"):
+        found = yield from checks.warning_steps(document.snapshot)
+    document.warnings = document.remembered("warnings", lambda: found)
+
+
+def _items(document: Document) -> list[types.Diagnostic]:
+    return [converted(document, diagnostic) for diagnostic in known(document)]
+
+
+def _publish(server: Server, document: Document) -> None:
+    if not server.client.pulls_diagnostics:
+        params = types.PublishDiagnosticsParams(document.uri, _items(document), document.version)
+        server.text_document_publish_diagnostics(params)
+
+
+def after_verifier(server: Server, document: Document) -> None:
+    _publish(server, document)
+    ask_to_pull(server)

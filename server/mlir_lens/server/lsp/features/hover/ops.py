@@ -1,0 +1,81 @@
+"""What a hover says of an op: its operands, results, effects, traits and documentation."""
+
+from mlir_lens.ir import Operation
+from mlir_lens.ir.analysis.effects import effect_of, is_number, storage_of
+from mlir_lens.ir.dialects.semantics import Effect
+from mlir_lens.ir.dialects.spec import OpSpec
+from mlir_lens.ir.model import Operand, Value
+from mlir_lens.server.lsp.markdown import bullets, code, documentation, listing, paragraphs
+
+_VERBS = {
+    Effect.READ: "reads",
+    Effect.WRITE: "writes",
+    Effect.OVERWRITE: "overwrites",
+    Effect.FREE: "frees",
+    Effect.VIEW: "is a view of",
+    Effect.KEEP: "keeps",
+}
+_GENERAL = {"read": "reads", "write": "writes", "allocate": "allocates", "free": "frees"}
+_MOST_TRAITS = 40
+
+
+def describe(op: Operation) -> str | None:
+    if not op.name:
+        return None
+    spec = op.section.dialects.lookup(op.name)
+    operands = listing(op.operands, _operand) or (spec and not op.spec and _groups(spec))
+    facts = {
+        "Operands": operands,
+        "Results": listing(op.results, _typed),
+        "Effects": _effects(op),
+        "Traits": spec and listing(sorted(spec.traits), code, _MOST_TRAITS),
+    }
+    return paragraphs(
+        f"**{code(op.name)}**",
+        _caveat(op, spec),
+        documentation(spec.documentation) if spec else None,
+        bullets(f"{heading}: {text}" for heading, text in facts.items() if text),
+    )
+
+
+def _caveat(op: Operation, spec: OpSpec | None) -> str | None:
+    if spec is None:
+        return "No op table defines this op. `mlir-lens --import-dialect` adds your own dialect."
+    if op.spec is None:
+        return "Its text is incomplete or does not fit the op table, so it is read as unknown."
+    return None
+
+
+def _groups(spec: OpSpec) -> str:
+    return listing(list(spec.operands), code)
+
+
+def _operand(operand: Operand) -> str:
+    return _typed(operand) + (f" as {code(operand.group)}" if operand.group else "")
+
+
+def _typed(value: Operand | Value) -> str:
+    return code(" : ".join(filter(None, [value.spelling, value.type_text])) or "unnamed")
+
+
+def _effects(op: Operation) -> str:
+    found: dict[str, list[str]] = {}
+    for operand in op.operands:
+        effect = Effect.NONE if is_number(operand.type) else effect_of(operand)
+        if Effect.OVERWRITE in effect:
+            effect &= ~Effect.WRITE
+        for each in effect:
+            if each in _VERBS:
+                found.setdefault(_VERBS[each], []).append(operand.spelling)
+    phrases = [f"{verb} {listing(list(dict.fromkeys(of)), code)}" for verb, of in found.items()]
+    declared = op.spec.effects if op.spec else None
+    if storage := storage_of(op):
+        phrases.append(f"allocates {storage.name.lower()} memory")
+    else:
+        on_results = [e for r in op.spec.results.values() for e in r.effects] if op.spec else []
+        general = sorted({*(declared or ()), *on_results})
+        phrases += [f"{_GENERAL.get(name, 'affects')} memory" for name in general]
+    if op.has_trait("HasRecursiveMemoryEffects"):
+        phrases.append("those of the ops inside it")
+    is_harmless = declared is not None or op.name in op.section.dialects.stated
+    return "; ".join(phrases) or ("none on memory" if is_harmless else "not known")

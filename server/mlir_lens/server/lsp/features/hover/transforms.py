@@ -1,0 +1,82 @@
+"""What a hover says of each transform: its diff, or the reason why not."""
+
+import json
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from mlir_lens.ir import Span, TextEdit
+from mlir_lens.server.diff import unified_diff
+from mlir_lens.server.lsp.document import Document
+from mlir_lens.server.lsp.markdown import bullets, counted, fence, line_link, paragraphs, prose
+from mlir_lens.server.lsp.offers import Offer, offers_at
+from mlir_lens.server.lsp.scheduler import Steps
+from mlir_lens.transforms import Plan, Refusal
+
+_MOST_DIFFS, _MOST_DIFF_LINES, _MOST_REMARKS = 6, 40, 20
+_COMMANDS = {"Apply": "mlirLens.apply", "Open diff": "mlirLens.openDiff"}
+_LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
+_HUNK = re.compile(r"@@ -(\d+)")
+
+
+def describe(document: Document, offset: int) -> Steps[list[str]]:
+    """One part for each transform that applies, then one for all that do not."""
+    parts: list[str] = []
+    refused: list[str] = []
+    for offer in offers_at(document, offset):
+        yield
+        if len(parts) < _MOST_DIFFS:
+            offer = offer.written()
+            yield
+        if isinstance(offer.outcome, Refusal):
+            why = _located(document, offer.outcome.reason, offer.outcome.span)
+            refused.append(f"**{prose(offer.title)}** is not possible: {why}.")
+        else:
+            parts.append(_preview(document, offer, offer.outcome))
+    return [*parts, paragraphs(*refused)]
+
+
+def _preview(document: Document, offer: Offer, plan: Plan) -> str:
+    heading = [f"**{prose(offer.title)}**"]
+    if document.client.has_command_links:
+        arguments = quote(json.dumps([offer.target(document)], separators=(",", ":")), safe="")
+        heading += [f"[{label}](command:{name}?{arguments})" for label, name in _COMMANDS.items()]
+    assumed = [f"Assuming that {_located(document, a.text, a.span)}." for a in plan.assumptions]
+    remarks = [prose(note) for note in plan.notes]
+    remarks += [f"Left alone: {_located(document, r.reason, r.span)}." for r in plan.refusals]
+    if len(remarks) > _MOST_REMARKS:
+        remarks[_MOST_REMARKS:] = [f"… and {len(remarks) - _MOST_REMARKS:,} more"]
+    diff = _diff(document, offer.edits) if offer.edits else None
+    return paragraphs(" · ".join(heading), bullets(assumed), diff, bullets(remarks))
+
+
+def _located(document: Document, sentence: str, span: Span) -> str:
+    return f"{prose(sentence)} ({line_link(document, span)})"
+
+
+def _diff(document: Document, edits: Sequence[TextEdit]) -> str:
+    """Made from the lines near the edits, since merely counting the others takes milliseconds."""
+    positions = document.positions
+    first = max(0, positions.line_of(edits[0].span.start) - 1)
+    start = positions.line_start(first)
+    end = positions.line_start(positions.line_of(edits[-1].span.end) + 2)
+    nearby = [TextEdit(Span(a - start, b - start), _with_line_feeds(new)) for (a, b), new in edits]
+    hunks = unified_diff(_with_line_feeds(document.text[start:end]), nearby, context=1)
+    lines = [line for line in hunks if not line.startswith("\\")]
+    shown, rest = lines[:_MOST_DIFF_LINES], lines[_MOST_DIFF_LINES:]
+    bodies = [line[1:] for line in shown if line[0] != "@" and line[1:].strip()]
+    # A hover is narrow.
+    indent = min((len(body) - len(body.lstrip()) for body in bodies), default=0)
+    shown = [
+        f"@@ line {first + int(hunk[1])} @@"
+        if (hunk := _HUNK.match(line))
+        else line[0] + line[1 + indent :]
+        for line in shown
+    ]
+    changed = sum(line[0] in "+-" for line in rest)
+    more = f"… and {counted(changed, 'more changed line')}" if changed else None
+    return paragraphs(fence("diff", shown), more)
+
+
+def _with_line_feeds(text: str) -> str:
+    return _LONE_CARRIAGE_RETURN.sub("\n", text)

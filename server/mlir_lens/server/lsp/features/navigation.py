@@ -1,0 +1,40 @@
+"""Go to definition, find references and highlight."""
+
+from lsprotocol import types
+
+from mlir_lens.ir import Span
+from mlir_lens.server.lsp import names
+from mlir_lens.server.lsp.document import Document
+from mlir_lens.server.lsp.scheduler import Steps, gathered
+
+
+def definition(document: Document, params: types.DefinitionParams) -> types.Location | None:
+    name = names.name_at(document.snapshot, document.positions.offset(params.position))
+    return document.location(name.definition) if name and name.definition else None
+
+
+def references(document: Document, params: types.ReferenceParams) -> Steps[list[types.Location]]:
+    defined, used = yield from _mentions(document, params.position)
+    spans = sorted(used + defined * params.context.include_declaration)
+    return (yield from gathered(map(document.location, spans)))
+
+
+def highlights(
+    document: Document, params: types.DocumentHighlightParams
+) -> Steps[list[types.DocumentHighlight]]:
+    defined, used = yield from _mentions(document, params.position)
+
+    def highlight(span: Span) -> types.DocumentHighlight:
+        kinds = types.DocumentHighlightKind
+        kind = kinds.Write if span in defined else kinds.Read
+        return types.DocumentHighlight(document.positions.range(span), kind)
+
+    return (yield from gathered(map(highlight, sorted(defined + used))))
+
+
+def _mentions(document: Document, at: types.Position) -> Steps[tuple[list[Span], list[Span]]]:
+    """The definition, if there is one, and the uses."""
+    name = names.name_at(document.snapshot, document.positions.offset(at))
+    if name is None or name.definition is None:
+        return [], []
+    return [name.definition], (yield from gathered(names.uses(document.snapshot, name)))

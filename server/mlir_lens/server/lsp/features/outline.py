@@ -1,0 +1,106 @@
+"""The outline: modules, functions and other symbols, their blocks, and aliases."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lsprotocol import types
+
+from mlir_lens.ir import Operation, Snapshot, Span
+from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.model import Region
+from mlir_lens.ir.syntax.form import Kind
+from mlir_lens.server.lsp import names
+from mlir_lens.server.lsp.document import Document
+from mlir_lens.server.lsp.scheduler import Steps
+from mlir_lens.server.lsp.traversal import statements
+from mlir_lens.server.printable import printable
+
+# Entries further down are listed beside their parent: JSON readers limit nesting.
+_DEEPEST = 30
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: types.SymbolKind
+    detail: str
+    span: Span
+    name_span: Span
+    depth: int
+    container: str | None
+
+
+def outline(
+    document: Document, _params: types.DocumentSymbolParams
+) -> Steps[list[types.DocumentSymbol] | list[types.SymbolInformation]]:
+    path = "text_document.document_symbol.hierarchical_document_symbol_support"
+    is_nested = document.client.capability(path)
+    flat: list[types.SymbolInformation] = []
+    levels: list[list[types.DocumentSymbol]] = [[]]
+    for entry in entries(document.snapshot):
+        yield
+        if entry and is_nested:
+            del levels[min(entry.depth, _DEEPEST) + 1 :]
+            whole, name = map(document.positions.range, (entry.span, entry.name_span))
+            children: list[types.DocumentSymbol] = []
+            levels[-1].append(
+                types.DocumentSymbol(
+                    entry.name, entry.kind, whole, name, entry.detail, children=children
+                )
+            )
+            levels.append(children)
+        elif entry:
+            flat.append(information(entry, document.location(entry.span)))
+    return levels[0] if is_nested else flat
+
+
+def information(entry: Entry, location: types.Location) -> types.SymbolInformation:
+    return types.SymbolInformation(location, entry.name, entry.kind, container_name=entry.container)
+
+
+def entries(snapshot: Snapshot) -> Iterator[Entry | None]:
+    """Parents before their children, with None wherever the walk may pause."""
+    pending: list[tuple[Iterator[Operation], int, str | None]]
+    pending = [(_members(section.root, False), 0, None) for section in reversed(snapshot.sections)]
+    while pending:
+        members, depth, container = pending[-1]
+        if (op := next(members, None)) is None:
+            pending.pop()
+            continue
+        entry = None
+        if kind := _kind(op):
+            # Editors reject an outline in which a name is blank.
+            name = printable(op.symbol or op.name_span.of(snapshot.text)).strip() or "?"
+            detail = printable(op.name) if op.form.kind is Kind.OPERATION else ""
+            span = op.block.span if op.form.kind is Kind.LABEL else op.span
+            entry = Entry(name, kind, detail, span, names.defining_span(op), depth, container)
+            depth, container = depth + 1, name
+        yield entry
+        if op.statement.regions and (entry or op.spec is None):
+            pending += [(_members(r, is_function(op)), depth, container) for r in op.regions[::-1]]
+
+
+def _members(region: Region, is_body: bool) -> Iterator[Operation]:
+    """A function's body defines no symbols, and is most of a file."""
+    if is_body:
+        return (label for block in region.blocks if (label := block.label))
+    return statements(region)
+
+
+def _kind(op: Operation) -> types.SymbolKind | None:
+    kinds = types.SymbolKind
+    if op.form.kind is Kind.LABEL:
+        return kinds.Key if op.name else None
+    if op.form.kind is Kind.ALIAS:
+        if (op.section.alias_text(op.name) or "").startswith("loc("):
+            return None
+        return kinds.TypeParameter if op.name.startswith("!") else kinds.Constant
+    if op.spec and op.spec.is_symbol_table:
+        return kinds.Module
+    if not names.defines_symbol(op):
+        return None
+    if is_function(op):
+        return kinds.Function
+    if op.spec is None and op.regions:
+        takes_arguments = op.section.text.startswith("(", names.defining_span(op).end)
+        return kinds.Function if takes_arguments else kinds.Namespace
+    return kinds.Variable

@@ -1,0 +1,81 @@
+"""The requests of our own, which docs/server.md specifies."""
+
+from typing import Any
+
+import attrs
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
+
+from mlir_lens.ir.text import apply_edits
+from mlir_lens.server.diff import unified_diff
+from mlir_lens.server.lsp.configuration import kebab_case
+from mlir_lens.server.lsp.document import Document
+from mlir_lens.server.lsp.offers import Offer, Target, offer_for, offers_at, offers_in
+from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
+from mlir_lens.server.lsp.server import Server
+from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS
+from mlir_lens.transforms import Refusal
+
+TRANSFORMS, PREVIEW = "mlirLens/transforms", "mlirLens/preview"
+
+
+@attrs.frozen
+class TransformsParams:
+    text_document: types.TextDocumentIdentifier
+    position: types.Position | None = None
+    range: types.Range | None = None
+
+
+PARAMS: dict[str, type] = {TRANSFORMS: TransformsParams, PREVIEW: Target}
+
+
+def transforms(document: Document, params: TransformsParams) -> Steps[list[dict[str, Any]]]:
+    if params.position:
+        offers = offers_at(document, document.positions.offset(params.position))
+        return gathered(_listed(document, offer) for offer in offers)
+    if params.range:
+        found = offers_in(document, document.positions.span(params.range))
+        return gathered(_listed(document, offer) if offer else None for offer in found)
+    raise JsonRpcInvalidParams("give a `position` or a `range`")
+
+
+async def preview(server: Server, target: Target) -> dict[str, Any]:
+    document = server.document_at(target.uri, target.version)
+    return await server.scheduler.finish(_preview(document, target), document, Priority.URGENT)
+
+
+def _preview(document: Document, target: Target) -> Steps[dict[str, Any]]:
+    offer = offer_for(document, target)
+    yield
+    offer = offer.written()
+    yield
+    if offer.edits is None:
+        return _verdict(document, offer) | dict.fromkeys(("edit", "text", "diff"))
+    return _verdict(document, offer) | {
+        "edit": document.workspace_edit(offer.edits),
+        "text": apply_edits(document.text, offer.edits),
+        "diff": "".join(unified_diff(document.text, offer.edits)),
+    }
+
+
+def _listed(document: Document, offer: Offer) -> dict[str, Any]:
+    options = [
+        {
+            "name": name,
+            "type": "boolean" if isinstance(value, bool) else "integer",
+            "value": value,
+            "description": TRANSFORM_OPTIONS[kebab_case(name)].help,
+        }
+        for name, value in offer.option_values.items()
+    ]
+    return _verdict(document, offer) | {"target": offer.target(document), "options": options}
+
+
+def _verdict(document: Document, offer: Offer) -> dict[str, Any]:
+    outcome, range_of = offer.outcome, document.positions.range
+    if isinstance(outcome, Refusal):
+        refusal = {"code": outcome.code, "reason": outcome.reason, "range": range_of(outcome.span)}
+        return {"title": offer.title, "refusal": refusal, "assumptions": [], "notes": []}
+    assumptions = [{"text": a.text, "range": range_of(a.span)} for a in outcome.assumptions]
+    notes = list(outcome.notes)
+    return {"title": offer.title, "refusal": None, "assumptions": assumptions, "notes": notes}

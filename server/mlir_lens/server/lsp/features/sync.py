@@ -1,0 +1,42 @@
+"""Opening, editing and closing documents."""
+
+from lsprotocol import types
+
+from mlir_lens.server.lsp.document import Document
+from mlir_lens.server.lsp.faults import log
+from mlir_lens.server.lsp.features import diagnostics, settings, verifier
+from mlir_lens.server.lsp.positions import Positions
+from mlir_lens.server.lsp.server import Server
+
+
+def did_open(server: Server, params: types.DidOpenTextDocumentParams) -> None:
+    item = params.text_document
+    [configuration] = server.configurations(item.uri)
+    positions = Positions(item.text, server.client.encoding)
+    document = Document(item.uri, item.version, positions, server.client, configuration)
+    server.put(document)
+    diagnostics.after_open(server, document)
+
+
+def did_change(server: Server, params: types.DidChangeTextDocumentParams) -> None:
+    old = server.documents.get(params.text_document.uri)
+    if old is None:
+        log.warning("Ignored a change to %r, which is not open", params.text_document.uri)
+        return
+    document = old.changed(params.text_document.version, params.content_changes)
+    server.put(document)
+    server.collector.after_edit()
+    diagnostics.after_change(server, document)
+
+
+def did_save(server: Server, params: types.DidSaveTextDocumentParams) -> None:
+    settings.reconfigure(server)
+    if document := server.documents.get(params.text_document.uri):
+        verifier.after_save(server, document)
+
+
+def did_close(server: Server, params: types.DidCloseTextDocumentParams) -> None:
+    verifier.stop(server, params.text_document.uri)
+    server.drop(params.text_document.uri)
+    server.collector.after_close()
+    diagnostics.after_close(server, params.text_document.uri)

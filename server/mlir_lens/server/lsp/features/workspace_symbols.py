@@ -1,0 +1,78 @@
+"""Symbols of the open documents and of the .mlir files in the workspace's folders."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from lsprotocol import types
+
+from mlir_lens.ir import Snapshot, parse
+from mlir_lens.server.cli.discovery import discover
+from mlir_lens.server.files import read_text
+from mlir_lens.server.lsp.configuration import path_of
+from mlir_lens.server.lsp.features import outline
+from mlir_lens.server.lsp.matching import matcher
+from mlir_lens.server.lsp.positions import Positions
+from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
+from mlir_lens.server.lsp.server import Server
+from mlir_lens.server.settings import SettingsError
+
+Symbols = list[types.SymbolInformation]
+
+_MOST_RESULTS = 1000
+# Parsing cannot pause, so a larger file would hold up typing. It is searched once it is open.
+_LARGEST_FILE = 1 << 20
+
+
+async def search(server: Server, params: types.WorkspaceSymbolParams) -> Symbols:
+    return await server.scheduler.finish(_search(server, params.query), None, Priority.BACKGROUND)
+
+
+def _search(server: Server, query: str) -> Steps[Symbols]:
+    documents, symbols = list(server.documents.values()), []
+    for document in documents:
+        symbols += yield from _symbols(document.uri, document.snapshot, document.positions)
+    opened = {path.resolve() for document in documents if (path := path_of(document.uri))}
+    paths = [path for path in _files(server) if path.resolve() not in opened]
+    for gone in server.file_symbols.keys() - set(paths):
+        del server.file_symbols[gone]
+    for path in paths:
+        yield
+        with suppress(OSError):
+            symbols += yield from _symbols_on_disk(server, path)
+    wanted, matches = query.lstrip("@").lower(), matcher(query)
+    found = [symbol for symbol in symbols if matches(symbol.name)]
+    # The closest matches must survive the cut.
+    found.sort(key=lambda symbol: (wanted not in symbol.name.lower(), len(symbol.name)))
+    return found[:_MOST_RESULTS]
+
+
+def _files(server: Server) -> Iterable[Path]:
+    for folder in server.folders:
+        with suppress(OSError, SettingsError):  # a wrong setting is reported where it is read
+            sources, _ = discover([str(folder)], server.sources.of(folder).settings.exclude)
+            yield from (source.path for source in sources)
+
+
+def _symbols_on_disk(server: Server, path: Path) -> Steps[Symbols]:
+    status = path.stat()
+    stamp = status.st_mtime_ns, status.st_size
+    known_stamp, symbols = server.file_symbols.get(path, (None, []))
+    if stamp != known_stamp:
+        # Editors do not count a byte order mark.
+        text = read_text(path).removeprefix("\ufeff") if status.st_size <= _LARGEST_FILE else ""
+        positions = Positions(text, server.client.encoding)
+        symbols = yield from _symbols(path.as_uri(), parse(text), positions)
+        server.file_symbols[path] = stamp, symbols
+    return symbols
+
+
+def _symbols(uri: str, snapshot: Snapshot, positions: Positions) -> Steps[Symbols]:
+    return (
+        yield from gathered(
+            outline.information(entry, types.Location(uri, positions.range(entry.name_span)))
+            if entry and entry.name.startswith("@")
+            else None
+            for entry in outline.entries(snapshot)
+        )
+    )

@@ -1,0 +1,130 @@
+"""Which function answers which message."""
+
+from collections.abc import Callable, Generator
+from functools import partial
+from inspect import isawaitable
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInternalError
+
+from mlir_lens.server.lsp.faults import contained, logged
+from mlir_lens.server.lsp.features import (
+    code_actions,
+    code_lens,
+    completion,
+    diagnostics,
+    folding,
+    hover,
+    inlay_hints,
+    lifecycle,
+    navigation,
+    outline,
+    previews,
+    rename,
+    selection,
+    semantic_tokens,
+    settings,
+    sync,
+    workspace_symbols,
+)
+from mlir_lens.server.lsp.scheduler import Priority
+from mlir_lens.server.lsp.server import Server
+
+Handler = Callable[[Any, Any], Any]
+
+# These take the server, and end before the next message is read.
+_IN_ORDER: dict[str, Handler] = {
+    types.INITIALIZE: lifecycle.initialize,
+    types.INITIALIZED: lifecycle.initialized,
+    types.SHUTDOWN: lifecycle.shutdown,
+    types.EXIT: lifecycle.exit_,
+    types.TEXT_DOCUMENT_DID_OPEN: sync.did_open,
+    types.TEXT_DOCUMENT_DID_CHANGE: sync.did_change,
+    types.TEXT_DOCUMENT_DID_SAVE: sync.did_save,
+    types.TEXT_DOCUMENT_DID_CLOSE: sync.did_close,
+    types.WORKSPACE_DID_CHANGE_CONFIGURATION: settings.did_change_configuration,
+    types.WORKSPACE_DID_CHANGE_WATCHED_FILES: settings.did_change_watched_files,
+}
+# These take the server, and may wait.
+_REQUESTS: dict[str, Handler] = {
+    types.TEXT_DOCUMENT_DIAGNOSTIC: diagnostics.pull,
+    types.CODE_ACTION_RESOLVE: code_actions.resolve,
+    types.CODE_LENS_RESOLVE: code_lens.resolve,
+    types.WORKSPACE_SYMBOL: workspace_symbols.search,
+    previews.PREVIEW: previews.preview,
+}
+# These take the document. One that is a generator may be paused or dropped at each `yield`.
+_DOCUMENT_REQUESTS: dict[Priority, dict[str, Handler]] = {
+    Priority.URGENT: {
+        types.TEXT_DOCUMENT_HOVER: hover.hover,
+        types.TEXT_DOCUMENT_DEFINITION: navigation.definition,
+        types.TEXT_DOCUMENT_REFERENCES: navigation.references,
+        types.TEXT_DOCUMENT_PREPARE_RENAME: rename.prepare,
+        types.TEXT_DOCUMENT_RENAME: rename.rename,
+        types.TEXT_DOCUMENT_COMPLETION: completion.complete,
+        types.TEXT_DOCUMENT_SELECTION_RANGE: selection.selection_ranges,
+        types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE: semantic_tokens.of_range,
+        previews.TRANSFORMS: previews.transforms,
+    },
+    # Editors ask for these by themselves, after each edit or movement.
+    Priority.BACKGROUND: {
+        types.TEXT_DOCUMENT_CODE_ACTION: code_actions.code_actions,
+        types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT: navigation.highlights,
+        types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: outline.outline,
+        types.TEXT_DOCUMENT_CODE_LENS: code_lens.code_lenses,
+        types.TEXT_DOCUMENT_INLAY_HINT: inlay_hints.inlay_hints,
+        types.TEXT_DOCUMENT_FOLDING_RANGE: folding.folding_ranges,
+        types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: semantic_tokens.full,
+        types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL_DELTA: semantic_tokens.delta,
+    },
+}
+_OPTIONS = {
+    types.TEXT_DOCUMENT_DIAGNOSTIC: diagnostics.OPTIONS,
+    types.TEXT_DOCUMENT_CODE_ACTION: code_actions.OPTIONS,
+    types.TEXT_DOCUMENT_COMPLETION: completion.OPTIONS,
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: semantic_tokens.LEGEND,
+}
+
+
+def add_routes(server: Server) -> None:
+    server.protocol.custom_params = previews.PARAMS
+    requests = _REQUESTS | {
+        method: partial(_on_document, handler, priority)
+        for priority, handlers in _DOCUMENT_REQUESTS.items()
+        for method, handler in handlers.items()
+    }
+    for method, handler in _IN_ORDER.items():
+        server.feature(method)(_in_order(server, method, handler))
+    for method, handler in requests.items():
+        server.feature(method, _OPTIONS.get(method))(_request(server, method, handler))
+
+
+def _in_order(server: Server, method: str, handler: Handler) -> Callable[[Any], None]:
+    def run(params: Any) -> None:
+        with contained(method):
+            handler(server, params)
+
+    return run
+
+
+def _request(server: Server, method: str, handler: Handler) -> Callable[[Any], Any]:
+    async def answer(params: Any) -> Any:
+        try:
+            result = handler(server, params)
+            return await result if isawaitable(result) else result
+        except JsonRpcException:
+            raise
+        except Exception as error:
+            raise JsonRpcInternalError(logged(method, error)) from None
+
+    return answer
+
+
+def _on_document(handler: Handler, priority: Priority, server: Server, params: Any) -> Any:
+    """A document that is not open has no answer; we never read it from disk."""
+    document = server.documents.get(params.text_document.uri)
+    result = document and handler(document, params)
+    if isinstance(result, Generator):
+        return server.scheduler.finish(result, document, priority)
+    return result
