@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 PROGRAMS ?= 2000
 SEED ?= 0
 
-.PHONY: demo test lint format fuzz tables vsix
+.PHONY: demo test lint format fuzz tables vsix lint-editors
 
 # `--check` exits with 1 when it finds faults, and this example is made of them.
 demo: $(INSTALLED)
@@ -36,6 +36,9 @@ tables: $(INSTALLED)
 vsix: vscode-extension/node_modules
 	mkdir -p dist
 	npm run --prefix vscode-extension --silent package -- --out ../dist/mlir-lens.vsix </dev/null
+
+lint-editors: vscode-extension/node_modules
+	cd vscode-extension && npm run --silent typecheck && npm run --silent lint && npm test --silent
 
 %/node_modules: %/package-lock.json
 	npm ci --prefix $* --ignore-scripts --no-audit --no-fund --loglevel error
