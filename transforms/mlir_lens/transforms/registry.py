@@ -25,13 +25,18 @@ _MOST_BUFFERS = 8  # behind one cursor
 
 
 def targets_at(snapshot: Snapshot, offset: int) -> list[tuple[Transform, Operation]]:
-    """The transforms of the op at the cursor, then those of the buffers that it uses there."""
+    """The transforms that concern each of `ops_at`."""
+    ops = ops_at(snapshot, offset)
+    return [(t, op) for op in ops for t in TRANSFORMS.values() if t.concerns(op)]
+
+
+def ops_at(snapshot: Snapshot, offset: int) -> list[Operation]:
+    """The op at the cursor, then those that allocate the buffers that it uses there."""
     op = snapshot.operation_at(offset)
     if op is None or any(r.start < offset < r.span.end for r in op.regions):
         return []
     pointed_at = [operand for operand in op.operands if operand.span.touches(offset)]
-    ops = dict.fromkeys([op, *_allocations(pointed_at or op.operands)[:_MOST_BUFFERS]])
-    return [(t, target) for target in ops for t in TRANSFORMS.values() if t.concerns(target)]
+    return list(dict.fromkeys([op, *_allocations(pointed_at or op.operands)[:_MOST_BUFFERS]]))
 
 
 def target_on_line(name: str, snapshot: Snapshot, line: Span) -> Operation | None:
