@@ -3,6 +3,7 @@
 from collections.abc import Generator
 
 from mlir_lens.ir.checks.suppression import unsuppressed
+from mlir_lens.ir.checks.verdicts import errors_in
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.snapshot import Snapshot
 
@@ -14,7 +15,8 @@ def check(snapshot: Snapshot) -> list[Diagnostic]:
 
 def errors(snapshot: Snapshot) -> list[Diagnostic]:
     """What MLIR would reject."""
-    return []
+    found = [error for section in snapshot.sections for error in errors_in(section)]
+    return unsuppressed(snapshot, found)
 
 
 def warnings(snapshot: Snapshot) -> list[Diagnostic]:

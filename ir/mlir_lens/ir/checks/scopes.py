@@ -1,0 +1,125 @@
+"""Questions about the names of values that several families of errors ask."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from mlir_lens.ir.model import Operation, Region, Value, index
+from mlir_lens.ir.syntax.form import Form
+from mlir_lens.ir.syntax.nodes import Chunk, FullStatement, RegionNode, Statement
+
+# Below this many characters, reading a node again costs less than keeping what it defines.
+_WORTH_KEEPING = 4000
+
+
+def guessed_holes(form: Form) -> list[int]:
+    """The names in the head of an op that is not understood. Each may be a region's argument."""
+    holes = [slot.hole for slot in form.operands if slot.may_define]
+    return holes + [slot.hole for slot in form.arguments if slot.region is None]
+
+
+def is_guessed_around(op: Operation, name: str) -> bool:
+    """Whether the name may stand for an argument that an op around this one defines its own way."""
+    return any(
+        name in around.statement.names
+        and any(around.statement.names[hole] == name for hole in guessed_holes(around.form))
+        for around in op.ancestors()
+    )
+
+
+def nearest_hidden_definition(op: Operation, name: str, limit: Operation | None) -> Value | None:
+    """A definition that the op cannot see, in some region inside `limit`; earlier ones first."""
+    for around in (op, *op.ancestors()):
+        for region in sorted(around.regions, key=lambda region: region.start > op.start):
+            if not region.span.touches(op.start) and (value := _definition_in(region, name)):
+                return value
+        if around == limit:
+            break
+        for sibling in _siblings_that_define(around, name):
+            for region in sibling.regions:
+                if value := _definition_in(region, name):
+                    return value
+    return None
+
+
+def _siblings_that_define(op: Operation, name: str) -> Iterator[Operation]:
+    region = op.region
+    places = [
+        (block, first + position)
+        for block, first, chunk in _chunks_by_nested_name(region.node).get(name, ())
+        for position in chunk.nested
+        if name in names_defined_by(chunk.statements[position])
+    ]
+    here = op.block.index, op.index
+    earlier, later = [p for p in places if p < here], [p for p in places if p > here]
+    for block, position in (*reversed(earlier), *later):
+        yield region.block(block).operation(position)
+
+
+@index.kept_on_node
+def _chunks_by_nested_name(region: RegionNode) -> Mapping[str, Sequence[index.PlacedChunk]]:
+    found: dict[str, list[index.PlacedChunk]] = {}
+    for placed in index.placed_chunks(region):
+        if placed.chunk.nested:
+            for name in names_defined_in(placed.chunk):
+                found.setdefault(name, []).append(placed)
+    return found
+
+
+def _definition_in(outermost: Region, name: str) -> Value | None:
+    pending = [outermost]
+    while pending:
+        region = pending.pop()
+        if place := index.definition(region.node, name):
+            return region.block(place[0]).value_defined_by(place[1], name, 0)
+        if region.parent_op and (value := region.parent_op.head_argument(name, region.index)):
+            return value
+        for block, first, chunk in index.placed_chunks(region.node):
+            for position in chunk.nested:
+                if name in names_defined_by(chunk.statements[position]):
+                    pending += region.block(block).operation(first + position).regions
+    return None
+
+
+@index.kept_on_node
+def names_defined_in(chunk: Chunk) -> frozenset[str]:
+    """The name of every result and block argument, at any depth."""
+    return _names_defined(chunk.statements)
+
+
+def names_defined_by(statement: Statement) -> frozenset[str]:
+    """The same for one statement."""
+    if isinstance(statement, FullStatement) and statement.length > _WORTH_KEEPING:
+        return _kept_names(statement)
+    return _names_defined([statement])
+
+
+@index.kept_on_node
+def _kept_names(statement: FullStatement) -> frozenset[str]:
+    return _names_defined([statement])
+
+
+def _names_defined(statements: Sequence[Statement]) -> frozenset[str]:
+    found: set[str] = set()
+    pending = list(statements)
+    while pending:
+        statement = pending.pop()
+        form, names = statement.form, statement.names
+        for result in form.results:
+            if result.hole is not None:
+                found.add(names[result.hole])
+        if not statement.regions:
+            continue
+        found.update([names[slot.hole] for slot in form.arguments])
+        for region in statement.regions:
+            for block in region.blocks:
+                if block.label:
+                    found.update(block.label.names)
+                for chunk in block.chunks:
+                    if (known := chunk.cache.get(_KNOWN)) is None:
+                        pending += chunk.statements
+                    else:
+                        found |= known
+    return frozenset(found)
+
+
+# Where `names_defined_in` keeps its answer.
+_KNOWN = names_defined_in.__wrapped__  # type: ignore[attr-defined]

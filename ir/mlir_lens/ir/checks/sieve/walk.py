@@ -1,0 +1,216 @@
+"""One pass over syntax nodes that keeps the books, and leaves summaries on the large nodes."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from mlir_lens.ir.analysis.control_flow import control_flow_of_node
+from mlir_lens.ir.checks.sieve.ledger import ELSEWHERE, Ledger
+from mlir_lens.ir.checks.sieve.roles import Extras, Owner, Roles, Table, roles_of
+from mlir_lens.ir.checks.sieve.summary import TALL, Summary, chunk_keeps_summary, keeps_summary
+from mlir_lens.ir.model import index
+from mlir_lens.ir.syntax.form import Form, Reading
+from mlir_lens.ir.syntax.nodes import BlockNode, Chunk, FullStatement, RegionNode, Statement
+from mlir_lens.ir.syntax.type_rules import TypeText
+
+
+def summary_of_section(root: RegionNode) -> Summary:
+    """Whatever is still owed at the top level is suspect."""
+    for statement in reversed(_tall_statements(root)):
+        summary_of_statement(statement)
+    walk = _Walk(None)
+    walk.unordered_blocks(root, None)
+    walk.close_symbols(Table.YES, None, (0, 0))
+    summary = walk.summary()
+    undefined = summary.location_uses - walk.known_aliases
+    owed = {*summary.uses, *summary.alias_uses, *undefined, *summary.needs_scope}
+    return summary._replace(suspects=owed.union(summary.suspects))
+
+
+@index.kept_on_node
+def summary_of_statement(statement: FullStatement) -> Summary:
+    walk = _Walk(statement)
+    walk.statements([statement])
+    return walk.summary()
+
+
+@index.kept_on_node
+def summary_of_chunk(chunk: Chunk) -> Summary:
+    walk = _Walk(None)
+    walk.statements(chunk.statements)
+    return walk.summary()
+
+
+def _tall_statements(root: RegionNode) -> list[FullStatement]:
+    """Outermost first."""
+    found, regions = [], [root]
+    for region in regions:
+        for block in region.blocks if region.height > TALL else ():
+            for chunk in block.chunks:
+                for statement in chunk.statements if chunk.height > TALL else ():
+                    if statement.height > TALL and isinstance(statement, FullStatement):
+                        found.append(statement)
+                        regions += statement.regions
+    return found
+
+
+class _Walk(Ledger):
+    def __init__(self, subject: Statement | None) -> None:
+        super().__init__()
+        self._subject = subject  # the statement whose own summary is being made
+
+    def statements(self, statements: Sequence[Statement]) -> None:
+        """Most of a first check is spent here, so the usual case makes no call."""
+        values = self.values
+        type_of = values.get
+        for statement in statements:
+            roles: Roles | None = statement.form.summary  # type: ignore[assignment]
+            uses, results, extras = roles or roles_of(statement.form)
+            if extras and extras.owner and statement is not self._subject:  # noqa: SIM102
+                if kept := keeps_summary(statement):
+                    self.merge(summary_of_statement(kept), kept)
+                    self._placement(statement, extras, statements)
+                    continue
+            names = statement.names
+            for hole, type in uses:
+                found = type_of(names[hole], ELSEWHERE)
+                if found is not type and (type is not None or found is ELSEWHERE):
+                    self.use(names[hole], type)
+            if extras:
+                self._extras(statement, extras)
+                self._placement(statement, extras, statements)
+            if statement.location:
+                self.locations.append(statement.location)
+            for hole, type in results:
+                name = names[hole]
+                if name in values:
+                    self.clash(name)
+                values[name] = type
+
+    def _placement(self, statement: Statement, extras: Extras, run: Sequence[Statement]) -> None:
+        if (extras.ends_block or statement.form.successors) and statement is not run[-1]:
+            self.suspects.add(statement)
+
+    def _extras(self, statement: Statement, extras: Extras) -> None:
+        names = statement.names
+        if extras.is_faulty or statement.faults:
+            self.suspects.add(statement)
+        for hole, number, type in extras.numbered_uses:
+            self.use(names[hole] + number, type)
+        for alias in extras.aliases:
+            if alias not in self.known_aliases:
+                self.alias_uses.add(alias)
+        if extras.locations:
+            self.location_uses.update(extras.locations)
+        if extras.references:
+            self.references += extras.references
+        if extras.symbol:
+            self.symbols.append(extras.symbol)
+        if extras.alias:
+            self.define_aliases([extras.alias])
+        if extras.needs_scope:
+            self.needs_scope.append(statement.form.name)
+        if extras.owner:
+            self._regions(statement, extras.owner)
+        for hole, number, type in extras.numbered_results:
+            self.values[names[hole] + number] = type
+
+    def _regions(self, statement: Statement, owner: Owner) -> None:
+        form, names, values = statement.form, statement.names, self.values
+        size, scopeless, outer_uses = len(values), len(self.needs_scope), self.uses
+        if owner.is_isolated:
+            self.uses = {}
+        for brace, arguments in zip(form.regions, owner.arguments, strict=True):
+            region = statement.regions[brace]
+            if not (region.is_closed and (region.blocks or not owner.needs_terminator)):
+                self.suspects.add(statement)
+            for hole in owner.guesses:
+                values.setdefault(names[hole], None)
+            for hole, type in arguments:
+                self.define(names[hole], type)
+            marks = len(self.symbols), len(self.references)
+            if len(region.blocks) == 1 and not owner.is_graph:
+                self._block(region.blocks[0], region, owner)
+            else:
+                self.unordered_blocks(region, owner)
+            self.close_scope(size)
+            if owner.table is Table.YES or len(self.symbols) > marks[0]:
+                self.close_symbols(owner.table, form.symbol.text if form.symbol else None, marks)
+        if owner.is_scope:
+            del self.needs_scope[scopeless:]
+        if owner.is_isolated:
+            self.suspects.update(self.uses)
+            self.uses = outer_uses
+
+    def unordered_blocks(self, region: RegionNode, owner: Owner | None) -> None:
+        """A region in which a use may come before its definition in the text."""
+        values, outer_uses = self.values, self.uses
+        owed: list[tuple[int, dict[str, tuple[TypeText, ...]]]] = []
+        homes: dict[str, tuple[int, TypeText]] = {}  # of the values of all but the entry block
+        for number, block in enumerate(region.blocks):
+            size, self.uses = len(values), {}
+            self._block(block, region, owner)
+            if self.uses:
+                owed.append((number, self.uses))
+            if number:
+                for name, type in list(islice(reversed(values.items()), len(values) - size)):
+                    homes[name] = number, type
+                    values[name] = ELSEWHERE
+            if block.label and index.labels(region)[block.label.form.name] != number:
+                self.suspects.add(block.label)
+        self.uses = outer_uses
+        is_graph = len(region.blocks) == 1
+        for number, uses in owed:
+            for name, types in uses.items():
+                home, type = homes.get(name) or (0, values.get(name, ELSEWHERE))
+                for used_as in types:
+                    if type is ELSEWHERE:
+                        self.owe(name, used_as)
+                    else:
+                        self.compare(name, type, used_as)
+                if type is ELSEWHERE or is_graph:
+                    continue
+                if home == number or not control_flow_of_node(region).dominates(home, number):
+                    self.suspects.add(name)
+
+    def _block(self, block: BlockNode, region: RegionNode, owner: Owner | None) -> None:
+        last = label = block.label
+        if label:
+            self.statements([label])
+            for slot in label.form.arguments:
+                self.define(label.names[slot.hole], slot.type)
+        for chunk in block.chunks:
+            if last and (last.form.successors or _is_terminator(last.form)):
+                self.suspects.add(last)
+            if chunk_keeps_summary(chunk, region):
+                self.merge(summary_of_chunk(chunk), chunk)
+            else:
+                self.statements(chunk.statements)
+            last = chunk.statements[-1]
+        if last is None:
+            return
+        form = last.form
+        if form.successors:
+            self._branch(last, region)
+        elif owner is None:
+            return
+        elif form.name == owner.terminator:
+            if owner.promised is not None and (owner.promised or form.operands):
+                self.compare_all(last, [slot.type for slot in form.operands], owner.promised)
+        elif last is label or (form.spec and "IsTerminator" not in form.spec.traits):  # noqa: SIM102
+            if owner.needs_terminator or len(region.blocks) > 1:
+                self.suspects.add(last)
+
+    def _branch(self, branch: Statement, region: RegionNode) -> None:
+        form, labels = branch.form, index.labels(region)
+        types = {slot.hole: slot.type for slot in form.operands}
+        for name, _, holes in form.successors:
+            label = region.blocks[labels[name]].label if labels.get(name) else None
+            if label is None:
+                self.suspects.add(branch)
+            elif holes is not None and label.form.reading is not Reading.BROKEN:
+                taken = [slot.type for slot in label.form.arguments]
+                self.compare_all(branch, [types[hole] for hole in holes], taken)
+
+
+def _is_terminator(form: Form) -> bool:
+    return form.spec is not None and form.spec.is_terminator

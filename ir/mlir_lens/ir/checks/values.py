@@ -1,0 +1,127 @@
+"""Uses of values: `undefined-value`, `out-of-scope`, `isolated-from-above` and `dominance`."""
+
+from collections.abc import Iterator, Sequence
+
+from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.dominance import may_be_graph_region
+from mlir_lens.ir.checks import types
+from mlir_lens.ir.checks.findings import Finding, counted, error, quoted
+from mlir_lens.ir.checks.scopes import is_guessed_around, nearest_hidden_definition
+from mlir_lens.ir.diagnostics import Related
+from mlir_lens.ir.model import Block, Operand, Operation, Value
+
+_LONGEST_PATH = 8
+
+
+def check(op: Operation) -> Iterator[Finding]:
+    sound: list[tuple[Operand, Value]] = []
+    for use in op.operands:
+        if use.slot.may_define or is_guessed_around(op, use.name):
+            continue
+        value = use.value
+        finding = _isolated(use, value) or _dominance(use, value) if value else _undefined(use)
+        if finding:
+            yield finding
+        elif value:
+            sound.append((use, value))
+    yield from types.check_uses(op, sound)
+
+
+def _undefined(use: Operand) -> Finding | None:
+    op, name = use.op, quoted(use.spelling)
+    if use.slot.number and (first := op.region.lookup(use.name)):
+        holder = first.defining_op
+        count = sum(result.name == use.name for result in holder.results) if holder else 1
+        message = f"{name} does not exist: {quoted(use.name)} names {counted(count, 'value')}"
+        return error("undefined-value", message, use.span, _defined(first), cause=first)
+    scope = next((o for o in op.ancestors() if o.has_trait("IsIsolatedFromAbove")), None)
+    value = nearest_hidden_definition(op, use.name, scope)
+    if value is None:
+        cause = use.spelling, scope
+        return error("undefined-value", f"{name} is not defined", use.span, cause=cause)
+    owner = value.block.parent_op
+    # MLIR binds a use to the next definition of its name, and verifies only what can be reached.
+    if owner is None or (value.span > use.span and not _is_reachable(op)):
+        return None
+    which = "another" if owner.contains(op) and owner != op else "a"
+    message = (
+        f"{name} is out of scope here: it is defined in {which} region of {quoted(owner.name)}"
+        " and ends with that region"
+    )
+    return error("out-of-scope", message, use.span, _defined(value), cause=value)
+
+
+def _isolated(use: Operand, value: Value) -> Finding | None:
+    home = value.block.region
+    for op in use.op.ancestors():
+        if op.start < home.start:
+            break
+        if op.has_trait("IsIsolatedFromAbove"):
+            barrier = quoted(f"{op.name} {op.symbol}" if op.symbol else op.name)
+            return error(
+                "isolated-from-above",
+                f"{quoted(use.spelling)} is defined outside {barrier}, which is isolated from"
+                " above and cannot use it",
+                use.span,
+                _defined(value),
+                Related(op.name_span, f"{barrier} is isolated from above"),
+                cause=value,
+            )
+    return None
+
+
+def _dominance(use: Operand, value: Value) -> Finding | None:
+    home, definition = value.block, value.defining_op
+    beside = use.op.ancestor_in(home.region)
+    if beside is None or may_be_graph_region(home.region) or not _is_reachable(use.op):
+        return None
+    name, related = quoted(use.spelling), [_defined(value)]
+    if beside.block.index != home.index:
+        path = control_flow(home.region).path(0, beside.block.index, [home.index])
+        if control_flow(home.region).dominates(home.index, beside.block.index) or path is None:
+            return None
+        blocks = _shortened([home.region.block(number) for number in path])
+        route = " -> ".join(_block_name(block) if block else "..." for block in blocks)
+        message = f"{name} does not dominate this use: the path {route} bypasses its definition"
+        message += f" in {_block_name(home)}"
+        related += _turning_point(home, path)
+    elif definition is None or definition.index < beside.index:
+        return None
+    elif definition == use.op:
+        message = f"{name} is used by the op that defines it"
+    elif definition == beside:
+        message = f"{name} is a result of the {quoted(beside.name)} around this use, and does not"
+        message += " exist until that op has ended"
+    else:
+        message = f"{name} is used before it is defined"
+    return error("dominance", message, use.span, *related, cause=value)
+
+
+def _turning_point(home: Block, path: Sequence[int]) -> Iterator[Related]:
+    """The last branch on the path that could still have led to the definition."""
+    flow = control_flow(home.region)
+    if not flow.is_reachable(home.index):
+        return
+    fork = path.index(flow.common_dominator([home.index, path[-1]]))
+    branch = home.region.block(path[fork]).last
+    if branch and fork + 1 < len(path):
+        target = _block_name(home.region.block(path[fork + 1]))
+        yield Related(branch.name_span, f"the path goes to {target} here")
+
+
+def _shortened(path: Sequence[Block]) -> Sequence[Block | None]:
+    half = _LONGEST_PATH // 2
+    return path if len(path) <= _LONGEST_PATH else [*path[:half], None, *path[1 - half :]]
+
+
+def _block_name(block: Block) -> str:
+    return block.name or "entry"
+
+
+def _is_reachable(op: Operation) -> bool:
+    """MLIR checks the regions of an unreachable op, so only the op's own block counts."""
+    return op.block.index == 0 or control_flow(op.region).is_reachable(op.block.index)
+
+
+def _defined(value: Value) -> Related:
+    return Related(value.span, f"{quoted(value.name)} is defined here")
