@@ -53,7 +53,7 @@ def test_refusing_everything_is_not_counted_as_applying():
     ("profile", "pattern", "replacement", "reason"),
     [
         ("slots", "arith.xori", "arith.ori", "of the output is"),
-        ("tensors", r"\d - d0", "d0", "of the output is"),
+        ("tensors", r"(tensor.insert) %\w+", r"\1 %x", "of the output is"),
         ("tiles", "memref.dealloc %source.*", "", "3 heap blocks are left, not 0"),
         ("tiles", "memref.dealloc %source.*", r"\g<0>\n\g<0>", "mlir-runner"),
         ("tiles", "memref.dealloc %source", "memref.dealloc %missing", "undeclared SSA value"),

@@ -1,6 +1,7 @@
 """Ask MLIR itself whether a program is valid, and what it prints."""
 
 import os
+import re
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -61,7 +62,13 @@ def execute_lowered(text, timeout=TIMEOUT_SECONDS):
 def lower(text, *, copy_before_write=True):
     """The program in the llvm dialect."""
     bufferize = BUFFERIZE + " copy-before-write" * copy_before_write
-    lowered = mlir_opt(text, *([bufferize] if "tensor<" in text else []), *LOWERING)
+    passes = [bufferize] if "tensor<" in text else []
+    # With copy-before-write, MLIR 22 reads wild memory at a call that passes tensors, and often
+    # crashes (llvm-project issue 163052). So those calls, and no others, are inlined first.
+    if copy_before_write and re.search(r"call @.*tensor<", text):
+        text = re.sub(r"(\bcall @[\w.$]+\([^)]*\))(?= : )(?!.*tensor<)", r"\1 {no_inline}", text)
+        passes.insert(0, "--inline=default-pipeline=")
+    lowered = mlir_opt(text, *passes, *LOWERING)
     # MLIR lowers an alloca_scope that yields a memref or an index to an invalid llvm.br, and
     # prints invalid IR in generic form. As a cf.br, the branch gets its types converted.
     if '"llvm.br"' in lowered:
