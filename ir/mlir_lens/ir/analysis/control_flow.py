@@ -92,6 +92,10 @@ class ControlFlow:
             found[block] = range(found[children[0]].start if children else number, number + 1)
         return found
 
+    def subtree(self, block: int) -> range:
+        """The places, in that post-order, of the blocks that a reachable block dominates."""
+        return self._subtrees[block]
+
     def dominates(self, one: int, other: int) -> bool:
         """A block dominates itself and, as in MLIR, every unreachable block."""
         if one in (0, other) or not self.is_reachable(other):
