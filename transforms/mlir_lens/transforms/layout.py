@@ -1,10 +1,11 @@
 """How the author laid the text out: line ends, indentation and comments."""
 
 import re
+from collections.abc import Iterable
 
 from mlir_lens.ir.model import Block, Operation
 from mlir_lens.ir.syntax import lexical
-from mlir_lens.ir.text import Span, line_start
+from mlir_lens.ir.text import Span, TextEdit, apply_edits, line_start
 
 LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _INDENT = re.compile(r"[ \t]*")
@@ -74,6 +75,12 @@ def comments_in(text: str, span: Span) -> list[str]:
     if text.find("//", *span) < 0:
         return []
     return [found[1] for found in _COMMENT.finditer(text, *span) if found[1]]
+
+
+def edited_text(op: Operation, edits: Iterable[TextEdit]) -> str:
+    """A copy of the op's text with edits that lie inside it."""
+    own = [TextEdit(Span(start - op.start, end - op.start), text) for (start, end), text in edits]
+    return apply_edits(op.text, own)
 
 
 def lines_of(op: Operation, text: str | None = None) -> list[str]:

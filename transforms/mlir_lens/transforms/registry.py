@@ -9,14 +9,26 @@ from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.types import TensorType
 from mlir_lens.ir.text import Span
-from mlir_lens.transforms import expand_realloc, promote_to_stack
+from mlir_lens.transforms import (
+    expand_realloc,
+    hoist,
+    hoist_and_multi_buffer,
+    mem2reg,
+    multi_buffer,
+    promote_to_stack,
+)
 from mlir_lens.transforms.transform import Transform
 
 TRANSFORMS: dict[str, Transform] = {
     transform.name: transform
     for transform in (
+        multi_buffer.TRANSFORM,
+        hoist.TRANSFORM,
+        hoist_and_multi_buffer.TRANSFORM,
         expand_realloc.TRANSFORM,
         promote_to_stack.TRANSFORM,
+        mem2reg.TRANSFORM,
+        mem2reg.HEAP_TO_SSA,
     )
 }
 

@@ -43,6 +43,21 @@ def is_in_cycle(op: Operation) -> bool:
     return bool(control_flow(op.region).cycle_of(op.block.index))
 
 
+def is_repeated(op: Operation) -> bool:
+    """Whether a loop or a cycle of branches in its function may run it more than once."""
+    for inner in path_out(op, enclosing_function(op)):
+        if is_in_cycle(inner) or (inner is not op and is_loop(inner)):
+            return True
+    return False
+
+
+def may_hand_on(op: Operation) -> bool:
+    """Whether an op that is not understood stands where a branch or a yield would."""
+    owner = op.parent_op
+    is_awaited = owner is not None and control_of(owner) is None and bool(owner.form.results)
+    return bool(op.form.successors) or (is_awaited and op.next is None)
+
+
 def path_out(op: Operation, outer: Operation | None) -> Iterator[Operation]:
     """The op itself, then each op around it that is inside `outer`."""
     yield op

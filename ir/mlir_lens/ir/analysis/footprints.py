@@ -1,0 +1,122 @@
+"""Sets of a buffer's elements, and whether some of them include another."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial, Unknown
+from mlir_lens.ir.text import Span
+
+# Parts are added up as bit masks, over a stretch of at most this many elements.
+_MAX_BITS = 1 << 26
+
+
+class Run(NamedTuple):
+    stride: Polynomial
+    length: Polynomial
+
+
+class Footprint(NamedTuple):
+    """The elements at the offset plus, for each run, some multiple of its stride."""
+
+    offset: Polynomial
+    runs: frozenset[Run]
+
+    def mentions(self, span: Span) -> bool:
+        """Whether it depends on a value that is defined in the span."""
+        return self.offset.mentions(span) or any(p.mentions(span) for r in self.runs for p in r)
+
+
+class Counter(NamedTuple):
+    """An induction variable."""
+
+    unknown: Unknown
+    start: Polynomial
+    step: Polynomial
+    trips: Polynomial
+
+
+def footprint(offset: Polynomial, runs: Iterable[Run]) -> Footprint | None:
+    """With runs that continue each other joined, so that equal sets mostly compare equal."""
+    joined: list[Run] = []
+    pending = [run for run in runs if run.length != ONE]
+    while pending:
+        run = pending.pop()
+        if (run.stride.constant or 0) < 0:
+            offset += run.stride * (run.length - ONE)
+            run = Run(ZERO - run.stride, run.length)
+        for other in joined:
+            if both := _joined(run, other) or _joined(other, run):
+                joined.remove(other)
+                pending.append(both)
+                break
+        else:
+            joined.append(run)
+    return Footprint(offset, frozenset(joined)) if len(set(joined)) == len(joined) else None
+
+
+def _joined(inner: Run, outer: Run) -> Run | None:
+    stride, length, step, count = (p.constant for p in (*inner, *outer))
+    if (length is not None and length <= 0) or (count is not None and count <= 0):
+        return None
+    if inner.stride * inner.length == outer.stride:
+        return Run(inner.stride, inner.length * outer.length)
+    if stride and length and count and step and step % stride == 0 and step < stride * length:
+        return Run(inner.stride, Polynomial.of(length + (count - 1) * (step // stride)))
+    return None
+
+
+def swept(part: Footprint, counter: Counter, at_least_once: bool) -> Footprint | None:
+    """The union over all values of the counter; None if that is no footprint.
+
+    What does not move with the counter stays only if the loop is taken to run `at_least_once`.
+    """
+    slope, rest = part.offset.split(counter.unknown)
+    varying = (slope, *(item for run in part.runs for item in run))
+    if any(item.split(counter.unknown)[0] != ZERO for item in varying):
+        return None
+    if slope == ZERO:
+        return part if at_least_once else None
+    run = Run(slope * counter.step, counter.trips)
+    return footprint(rest + slope * counter.start, [*part.runs, run])
+
+
+def covers(parts: Collection[Footprint], wanted: Footprint) -> bool:
+    """Whether each element of `wanted` is certain to be in one of the parts."""
+    if wanted in parts:
+        return True
+    runs = _constant_runs(wanted)
+    if runs is None:
+        return False
+    extent = 1 + sum(stride * (length - 1) for stride, length in runs)
+    nearby = []
+    for part in parts:
+        shift, own = (part.offset - wanted.offset).constant, _constant_runs(part)
+        if shift is not None and own is not None:
+            end = shift + 1 + sum(stride * (length - 1) for stride, length in own)
+            if shift <= 0 and end >= extent and [stride for stride, _ in own] == [1]:
+                return True
+            if shift < extent and 0 < end <= shift + _MAX_BITS:
+                nearby.append((shift, own))
+    if not nearby or extent > _MAX_BITS:
+        return False
+    missing = _mask(runs)
+    for shift, own in nearby:
+        missing &= ~(_mask(own) << shift if shift >= 0 else _mask(own) >> -shift)
+    return not missing
+
+
+def _constant_runs(part: Footprint) -> list[tuple[int, int]] | None:
+    runs = [(run.stride.constant, run.length.constant) for run in part.runs]
+    known = [(s, n) for s, n in runs if s is not None and n is not None and s >= 0 and n > 0]
+    return known if len(known) == len(runs) else None
+
+
+def _mask(runs: Sequence[tuple[int, int]]) -> int:
+    mask = 1
+    for stride, length in runs:
+        copies = 1
+        while copies < length:
+            more = min(copies, length - copies)
+            mask |= mask << (more * stride)
+            copies += more
+    return mask

@@ -1,0 +1,63 @@
+"""Move an allocation out of the loops around it, or up to the block that dominates its aliases."""
+
+from mlir_lens.ir.analysis.structure import is_function, is_repeated
+from mlir_lens.ir.dialects import semantics
+from mlir_lens.ir.model import Operation
+from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.transforms.driver import Rounds
+from mlir_lens.transforms.hoist.out_of_branches import out_of_branches
+from mlir_lens.transforms.hoist.out_of_loops import out_of_loops
+from mlir_lens.transforms.hoist.writing import take_sizes, write_allocation, write_frees
+from mlir_lens.transforms.options import Options
+from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
+from mlir_lens.transforms.rewriter import Rewriter
+from mlir_lens.transforms.transform import Transform
+from mlir_lens.transforms.wording import buffer_name
+
+
+def plan(alloc: Operation, options: Options) -> Plan | Refusal:
+    move = (out_of_loops if is_repeated(alloc) else out_of_branches)(alloc, options)
+    if isinstance(move, Refusal):
+        return move
+    buffer = alloc.results[0]
+
+    def rewrite(rewriter: Rewriter) -> None:
+        renamed = take_sizes(rewriter, move)
+        name = renamed.get(buffer, buffer.name)
+        write_allocation(rewriter, move, renamed)
+        for use in buffer.uses if buffer in renamed else ():
+            if use.op not in move.frees:
+                rewriter.replace(use.span, name)
+        write_frees(rewriter, move, name, buffer.type_text or "")
+
+    title = f"Hoist {buffer_name(alloc)} out of {move.leaves}"
+    return Plan(alloc, title, rewrite, move.assumptions, move.notes)
+
+
+def _may_rise(alloc: Operation) -> bool:
+    """Not from the entry block of a function or module."""
+    owner = alloc.parent_op
+    is_top = owner is None or is_function(owner) or owner.has_trait("IsIsolatedFromAbove")
+    return alloc.block.index > 0 or not is_top
+
+
+def _everywhere(snapshot: Snapshot, options: Options, unsafe: bool) -> Outcome:
+    rounds = Rounds(snapshot, options, unsafe)
+    moved = [op for op in rounds.run(TRANSFORM, TRANSFORM.candidates(snapshot)) if op]
+    applied, refusals = rounds.applied, list(rounds.refusals)
+    # A plan stops short of the loops that need an assumption, if it can leave others without one.
+    while unsafe and (moved := [op for op in moved if is_repeated(op)]):
+        moved = [op for op in rounds.run(TRANSFORM, moved) if op]
+    rounds.applied, rounds.refusals = applied, refusals
+    return rounds.outcome()
+
+
+TRANSFORM = Transform(
+    name="hoist",
+    title="Hoist",
+    op_names=(semantics.HEAP_ALLOC, semantics.STACK_ALLOC),
+    plan=plan,
+    is_relevant=_may_rise,
+    options=("index_bitwidth",),
+    everywhere=_everywhere,
+)

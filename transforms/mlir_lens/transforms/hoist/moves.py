@@ -1,0 +1,114 @@
+"""Where an allocation goes, and the limits that hold for every kind of move."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mlir_lens.ir.analysis.calls import may_recurse
+from mlir_lens.ir.analysis.constants import constant_integer
+from mlir_lens.ir.analysis.dominance import is_available, is_reachable
+from mlir_lens.ir.analysis.sizes import allocation_bytes, dimensions
+from mlir_lens.ir.analysis.structure import (
+    allocation_scope,
+    control_of,
+    enclosing_function,
+    is_function,
+    is_repeated,
+)
+from mlir_lens.ir.dialects import semantics
+from mlir_lens.ir.dialects.semantics import Control
+from mlir_lens.ir.model import Block, Operation
+from mlir_lens.transforms.options import Options
+from mlir_lens.transforms.outcomes import Assumption, Refusal
+from mlir_lens.transforms.wording import named
+
+_SMALL_ALLOCA = 1024
+
+
+class Edge(NamedTuple):
+    branch: Operation
+    target: Block
+
+
+class Ends(NamedTuple):
+    """The places where the buffer is freed after the move."""
+
+    after: Sequence[Operation] = ()
+    before: Sequence[Operation] = ()
+    starts: Sequence[Block] = ()
+    edges: Sequence[Edge] = ()
+
+
+@dataclass(frozen=True)
+class Move:
+    alloc: Operation
+    anchor: Operation  # it goes just before this op
+    leaves: str  # completes "out of ..."
+    loops: Sequence[Operation] = ()  # the loop ops that it leaves, innermost first
+    frees: Sequence[Operation] = ()  # they give way to the ends
+    ends: Ends = field(default_factory=Ends)
+    assumptions: Sequence[Assumption] = ()
+    notes: Sequence[str] = ()
+
+
+def why_stuck(alloc: Operation) -> Refusal | None:
+    if alloc.result is None or dimensions(alloc) is None:
+        return Refusal("unknown-size", "its sizes do not match its type", alloc.name_span)
+    if not is_reachable(alloc):
+        return Refusal("unreachable", "no branch leads to its block", alloc.name_span)
+    function = enclosing_function(alloc) if alloc.name == semantics.STACK_ALLOC else None
+    for reset in function.walk(semantics.STACK_RESETS) if function else ():
+        return Refusal("barrier", f"{named(reset)} may release it too early", reset.name_span)
+    return None
+
+
+def why_barrier(alloc: Operation, outer: Operation) -> Refusal | None:
+    """Why the allocation cannot leave an op that is around it."""
+    control, span = control_of(outer), outer.name_span
+    if is_function(outer) or outer.has_trait("IsIsolatedFromAbove"):
+        return Refusal("barrier", f"nothing can move out of {named(outer)}", span)
+    if control in (Control.PARALLEL, Control.CONCURRENT):
+        reason = (
+            f"{named(outer)} may run its body many times at once, and each needs its own buffer"
+        )
+        return Refusal("parallel-loop", reason, span)
+    if control in (None, Control.REPEATED) or not outer.is_exact:
+        reason = f"{named(outer)} may run its body in parallel, or isolate it from what is above"
+        return Refusal("unknown-region", reason, span)
+    if (
+        alloc.name == semantics.STACK_ALLOC
+        and not control.is_loop
+        and outer.has_trait("AutomaticAllocationScope")
+    ):
+        return Refusal("barrier", f"{named(outer)} is there to release its stack memory", span)
+    return None
+
+
+def why_not_before(alloc: Operation, anchor: Operation, what: str) -> Refusal | None:
+    for size in alloc.operands:
+        if not size.value or (
+            constant_integer(size) is None and not is_available(size.value, anchor)
+        ):
+            reason = f"its size `{size.spelling}` is not known before {what}"
+            return Refusal("size-defined-inside", reason, (size.value or size).span)
+    has_scope = allocation_scope(anchor) or any(outer.spec is None for outer in anchor.ancestors())
+    if alloc.name == semantics.STACK_ALLOC and not has_scope:
+        return Refusal("barrier", f"there is no allocation scope around {what}", anchor.name_span)
+    return None
+
+
+def is_harmless(alloc: Operation, anchor: Operation, options: Options) -> bool:
+    """Whether it may be allocated before the anchor even when nothing goes on to use it."""
+    if alloc.name == semantics.HEAP_ALLOC:
+        return all(isinstance(size, int) for size in dimensions(alloc) or ())
+    size, function = allocation_bytes(alloc, options.index_bitwidth), enclosing_function(alloc)
+    # However small it is, it would add up.
+    piles_up = is_repeated(anchor) or (function is not None and may_recurse(function))
+    return size is not None and size <= _SMALL_ALLOCA and not piles_up
+
+
+def sizes_left_behind(move: Move) -> Iterator[Operation]:
+    """The constants that have to come along."""
+    for size in dict.fromkeys(operand.value for operand in move.alloc.operands):
+        if size and size.defining_op and not is_available(size, move.anchor):
+            yield size.defining_op

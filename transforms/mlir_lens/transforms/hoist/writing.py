@@ -1,0 +1,117 @@
+"""The edits of a move: the allocation, its constants, and its deallocs."""
+
+from collections.abc import Iterable, Mapping
+
+from mlir_lens.ir.dialects import semantics
+from mlir_lens.ir.model import Operation, Value, index
+from mlir_lens.ir.text import TextEdit
+from mlir_lens.transforms import layout
+from mlir_lens.transforms.hoist.moves import Edge, Move, sizes_left_behind
+from mlir_lens.transforms.naming import stem
+from mlir_lens.transforms.rewriter import Rewriter
+from mlir_lens.transforms.written_types import operand_type_spans
+
+
+def take_sizes(rewriter: Rewriter, move: Move) -> dict[Value, str]:
+    """Bring the constants along. Returns the values whose names are taken at the new place."""
+    renamed = {}
+    for op in (*sizes_left_behind(move), move.alloc):
+        [value] = op.results
+        if _is_name_taken(value, move.anchor):
+            fallback = "buffer" if op == move.alloc else "size"
+            renamed[value] = rewriter.fresh_name(stem(value, fallback), move.anchor)
+        if op == move.alloc:
+            break
+        if value not in renamed:
+            rewriter.move_before(op, move.anchor)
+            continue
+        copy = layout.edited_text(op, [TextEdit(value.span, renamed[value])])
+        if value.users == [move.alloc]:
+            rewriter.move_before(op, move.anchor, copy)
+        else:
+            rewriter.insert_before(move.anchor, layout.lines_of(op, copy))
+    return renamed
+
+
+def _is_name_taken(value: Value, anchor: Operation) -> bool:
+    """Whether another value of that name is defined where this one would come into scope."""
+    name, pending = value.name, [anchor.region]
+    is_straight = anchor.region.block_count == 1
+    while name and pending:
+        region = pending.pop()
+        if region != value.block.region and index.defines(region.node, name):
+            return True
+        for block, position, statement in index.mentions(region.node, name):
+            op = region.block(block).operation(position) if statement.regions else None
+            if op and (op.span.end > anchor.start or not is_straight):
+                for number, inner in enumerate(op.regions):
+                    if op.head_argument(name, number):
+                        return True
+                    pending.append(inner)
+                guess = op.guessed_argument(name)
+                if guess and any(
+                    use.slot == guess.slot and use.value != value for use in op.operands
+                ):
+                    return True
+    return False
+
+
+def write_allocation(
+    rewriter: Rewriter, move: Move, renamed: Mapping[Value, str], edits: Iterable[TextEdit] = ()
+) -> None:
+    """`edits` replace those for the new names."""
+    alloc = move.alloc
+    mentions = [(alloc.result, alloc.results[0].span), *((o.value, o.span) for o in alloc.operands)]
+    own = [TextEdit(span, renamed[value]) for value, span in mentions if value and value in renamed]
+    rewriter.move_before(alloc, move.anchor, layout.edited_text(alloc, edits or own))
+
+
+def write_frees(rewriter: Rewriter, move: Move, name: str, type: str) -> None:
+    model = move.frees[0] if move.frees else None
+    text = f"{semantics.DEALLOC} {name} : {type}{move.alloc.location}"
+    lines = [text]
+    if model:
+        [operand] = model.operands
+        spans = operand_type_spans(operand, operand.type) or ()
+        edits = [TextEdit(operand.span, name), *(TextEdit(span, type) for span in spans)]
+        text = layout.edited_text(model, edits)
+        comments = layout.comments_in(rewriter.text, model.span)
+        lines = lines if comments else layout.lines_of(model, text)
+        if move.ends.after:
+            rewriter.move_after(model, move.ends.after[0], text)
+        else:
+            rewriter.erase(model)
+    for free in move.frees[1:]:
+        rewriter.erase(free)
+    for op in move.ends.before:
+        rewriter.insert_before(op, lines)
+    for block in move.ends.starts:
+        rewriter.insert_at_start(block, lines)
+    for edge in move.ends.edges:
+        _on_edge(rewriter, edge, lines, name)
+
+
+def _on_edge(rewriter: Rewriter, edge: Edge, lines: list[str], buffer: str) -> None:
+    """Before the branch if it can go nowhere else, and otherwise in a block of its own."""
+    branch, target = edge
+    taken = [successor for successor in branch.successors if successor.block == target]
+    if len(taken) == len(branch.successors):
+        rewriter.insert_before(branch, lines)
+        return
+    wanted = f"free_{buffer[1:]}"
+    while branch.region.block_named(label := "^" + rewriter.fresh_name(wanted, branch)[1:]):
+        pass
+    for successor in taken:
+        rewriter.replace(successor.span, label)
+    names = [rewriter.fresh_name(stem(a, "argument"), branch) for a in target.arguments]
+    types = [argument.type_text or "" for argument in target.arguments]
+    parameters = ", ".join(map("{}: {}".format, names, types))
+    passed = f"({', '.join(names)} : {', '.join(types)})" if names else ""
+    heading = target.label
+    assert heading is not None
+    newline, indent = rewriter.newline(heading.start), layout.indent_of(branch)
+    code = [*lines, f"cf.br {target.name}{passed}{branch.location}"]
+    block = [f"{layout.indent_of(heading)}{label}{f'({parameters})' if names else ''}:"]
+    block += [indent + line for line in code]
+    at = layout.above_comments(heading) if layout.starts_line(heading) else heading.start
+    rewriter.insert(at, newline.join(block) + newline)

@@ -1,0 +1,181 @@
+"""Choose the loops whose iterations take turns, and prove that no data passes between those."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mlir_lens.ir.analysis.aliases import Aliases, Use
+from mlir_lens.ir.analysis.constants import constant_bounds
+from mlir_lens.ir.analysis.overwrites import Overwriting, overwriting_in, read_after
+from mlir_lens.ir.analysis.structure import control_of, is_loop, is_repeated, path_out
+from mlir_lens.ir.dialects import elements, integers
+from mlir_lens.ir.dialects.semantics import Control, Effect
+from mlir_lens.ir.model import Operand, Operation
+from mlir_lens.ir.syntax.affine import AffineMap, Binary
+from mlir_lens.transforms.outcomes import Assumption, Refusal
+from mlir_lens.transforms.wording import buffer_name, culprit, named
+
+_ACCESS = Effect.READ | Effect.WRITE | Effect.UNKNOWN
+
+
+class Rotation(NamedTuple):
+    loops: Sequence[Operation]  # none is inside another
+    assumptions: Sequence[Assumption]
+
+
+class _Choice(NamedTuple):
+    loop: Operation
+    proof: Overwriting
+
+
+def choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
+    """One loop in each nest that refills the buffer. Other code is left the first slot."""
+    accesses = aliases.having(_ACCESS)
+    nests: dict[Operation, list[Use]] = defaultdict(list)
+    for use in accesses:
+        if loops := _counted_loops(use.op, alloc):
+            nests[loops[-1]].append(use)
+    if not nests:
+        return _why_no_loop(alloc, aliases)
+    if refusal := _why_done_already(alloc, aliases):
+        return refusal
+    choices, refusals = list[_Choice](), list[Refusal]()
+    for nest, uses in nests.items():
+        # What other code puts in the buffer is there to be read.
+        trusts = not any(
+            use.effect & (Effect.WRITE | Effect.UNKNOWN)
+            and use.op.start < nest.start
+            and not any(c.proof.is_read and c.loop.contains(use.op) for c in choices)
+            for use in accesses
+        )
+        choice = _choose_in_nest(alloc, aliases, uses, trusts)
+        if isinstance(choice, Refusal):
+            refusals.append(choice)
+        else:
+            choices.append(choice)
+    # A loop that only fills the buffer does so for the code after it.
+    choices = [c for c in choices if c.proof.is_read] or ([] if refusals else choices)
+    if not choices:
+        return refusals[0]
+    loops = [choice.loop for choice in choices]
+    if late := read_after(loops, aliases.root):
+        what = "returns" if Effect.RETURN in late.effect else "may read"
+        reason = f"{culprit(late)} {what} what the last iteration left in {buffer_name(alloc)}"
+        return Refusal("read-after-loop", reason, late.op.name_span)
+    return Rotation(loops, [a for choice in choices for a in _assumptions(alloc, choice)])
+
+
+def _counted_loops(op: Operation, alloc: Operation) -> list[Operation]:
+    """Those around the op but not around the allocation, innermost first."""
+    around = [*path_out(op, alloc.parent_op)][1:]
+    return [outer for outer in around if control_of(outer) is Control.FOR and outer.is_exact]
+
+
+def _why_no_loop(alloc: Operation, aliases: Aliases) -> Refusal:
+    for use in aliases.having(_ACCESS):
+        for outer in [*path_out(use.op, alloc.parent_op)][1:]:
+            if control_of(outer) is Control.PARALLEL:
+                return _in_parallel(outer)
+            if is_loop(outer):
+                reason = f"{named(outer)} has no induction variable to choose a slot by"
+                return Refusal("no-counted-loop", reason, outer.name_span)
+    if is_repeated(alloc):
+        reason = "each iteration allocates a buffer of its own; `hoist-and-multi-buffer` does both"
+        return Refusal("allocated-in-loop", reason, alloc.name_span)
+    reason = (
+        "no `scf.for` or `affine.for` reads or writes it, and only those count their iterations"
+    )
+    return Refusal("no-counted-loop", reason, alloc.name_span)
+
+
+def _in_parallel(loop: Operation) -> Refusal:
+    reason = f"the iterations of {named(loop)} share it in no order, so they cannot take turns"
+    return Refusal("parallel-loop", reason, loop.name_span)
+
+
+def _why_done_already(alloc: Operation, aliases: Aliases) -> Refusal | None:
+    for op in aliases.root.users:
+        is_slice = elements.RESHAPES.get(op.name) is elements.Reshape.SLICE
+        offsets = op.mixed("offsets", "static_offsets") if is_slice else None
+        if offsets and _is_remainder(offsets[0]) and not any(offsets[1:]):
+            reason = f"{buffer_name(alloc)} is multi-buffered already: this takes one of its slots"
+            return Refusal("already-multi-buffered", reason, op.name_span)
+    return None
+
+
+def _is_remainder(offset: int | Operand) -> bool:
+    op = offset.value.defining_op if isinstance(offset, Operand) and offset.value else None
+    map = op.attribute("map") if op and op.name == elements.AFFINE_APPLY else None
+    if isinstance(map, AffineMap):
+        return any(isinstance(r, Binary) and r.operator == "mod" for r in map.results)
+    return op is not None and integers.BINARY.get(op.name) in ("remu", "rems")
+
+
+def _choose_in_nest(
+    alloc: Operation, aliases: Aliases, uses: Sequence[Use], trusts: bool
+) -> _Choice | Refusal:
+    """The innermost loop that will do; one that refills all of it and repeats comes first."""
+    choices, refusals = [], []
+    for loop in _counted_loops(uses[0].op, alloc):
+        if not all(loop.contains(use.op) for use in uses):
+            continue
+        refusal = _why_shared(alloc, loop) or why_carried(aliases, loop)
+        if refusal is None:
+            proof = overwriting_in(loop.regions[0], aliases.root, trusts)
+            if proof.stale_read is None:
+                choices.append(_Choice(loop, proof))
+                continue
+            refusal = _stale(proof.stale_read, loop)
+        refusals.append(refusal)
+
+    def drawbacks(choice: _Choice) -> tuple[bool, bool, bool]:
+        runs_once = constant_bounds(choice.loop).trip_count in (0, 1)
+        return bool(choice.proof.trusted_writes), runs_once, not choice.proof.is_whole
+
+    return min(choices, key=drawbacks) if choices else refusals[-1]
+
+
+def _stale(read: Use, loop: Operation) -> Refusal:
+    reason = (
+        f"{culprit(read)} may read data from before this iteration of {named(loop)}:"
+        f" `{read.operand.spelling}` is not wholly overwritten first"
+    )
+    return Refusal("reads-old-data", reason, read.op.name_span)
+
+
+def why_it_escapes(aliases: Aliases) -> Refusal | None:
+    for use in aliases.having(Effect.STORE | Effect.KEEP):
+        reason = (
+            f"{culprit(use)} keeps the buffer, and would go on seeing the slot that it was given"
+        )
+        return Refusal("escapes", reason, use.op.name_span)
+    return None
+
+
+def _why_shared(alloc: Operation, loop: Operation) -> Refusal | None:
+    outers = path_out(loop, alloc.parent_op)
+    return next((_in_parallel(o) for o in outers if control_of(o) is Control.PARALLEL), None)
+
+
+def why_carried(aliases: Aliases, loop: Operation) -> Refusal | None:
+    body = loop.regions[0]
+    for value in (*body.entry.arguments, *loop.results):
+        if source := aliases.values.get(value):
+            reason = (
+                f"{named(loop)} carries it to the next iteration as `{value.spelling}`,"
+                " which would then name another slot"
+            )
+            return Refusal("carried", reason, source.span)
+    return None
+
+
+def _assumptions(alloc: Operation, choice: _Choice) -> Iterator[Assumption]:
+    for use in choice.proof.trusted_writes:
+        text = f"{culprit(use)} overwrites all of `{use.operand.spelling}` without reading it"
+        yield Assumption(text, use.op.name_span)
+    for op in choice.proof.trusted_regions:
+        yield Assumption(f"{named(op)} runs its body before the buffer is next used", op.name_span)
+    for outer in path_out(choice.loop, alloc.parent_op):
+        if control_of(outer) in (None, Control.CONCURRENT):
+            text = f"{named(outer)} does not run the loop on threads that share the buffer"
+            yield Assumption(text, outer.name_span)

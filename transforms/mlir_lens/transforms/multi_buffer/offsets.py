@@ -1,0 +1,118 @@
+"""Which users would miss a slot's offset, or need more alignment than its elements do."""
+
+from collections.abc import Iterator
+
+from mlir_lens.ir.analysis.aliases import aliases_of
+from mlir_lens.ir.analysis.calls import callee_of, has_body
+from mlir_lens.ir.analysis.constants import constant_integer
+from mlir_lens.ir.analysis.effects import effect_of, is_pure
+from mlir_lens.ir.analysis.layouts import strided_layout
+from mlir_lens.ir.dialects import elements
+from mlir_lens.ir.dialects.elements import Reshape
+from mlir_lens.ir.dialects.semantics import Effect
+from mlir_lens.ir.dialects.table import UPSTREAM
+from mlir_lens.ir.model import Operand, Operation, Value
+from mlir_lens.ir.syntax.types import MemRefType, TensorType
+from mlir_lens.transforms.outcomes import Assumption, Refusal
+from mlir_lens.transforms.wording import named
+
+
+def why_offset_is_lost(operand: Operand) -> Refusal | None:
+    op = operand.op
+    if op.name in elements.NEED_IDENTITY_LAYOUT and operand.index == 0:
+        reason = f"{named(op)} needs the identity layout, and a slot has an offset"
+        return Refusal("layout", reason, op.name_span)
+    if op.name in elements.IGNORE_OFFSET:
+        reason = (
+            f"{named(op)} gives an address without the offset, which is always the first slot's"
+        )
+        return Refusal("raw-address", reason, op.name_span)
+    if elements.RESHAPES.get(op.name) is Reshape.METADATA and len(op.results) > 1:
+        base, offset = op.results[:2]
+        others = [use for use in offset.uses if not is_relative(use.op) or use.group != "offsets"]
+        for use in (*base.uses, *others):
+            is_rebuilt = (
+                elements.RESHAPES.get(use.op.name) is Reshape.ABSOLUTE and use not in others
+            )
+            if not is_rebuilt and Effect.FREE not in effect_of(use):
+                reason = f"`{use.spelling}` is the start or the offset of the whole allocation"
+                return Refusal("raw-address", f"{reason}, not of one slot", use.span)
+    return None
+
+
+def is_relative(cast: Operation) -> bool:
+    """Whether the op rebuilds a view from the base and offset that were taken out of one."""
+    base, offset = cast.value("source"), cast.value("offsets")
+    if elements.RESHAPES.get(cast.name) is not Reshape.ABSOLUTE or not base or not offset:
+        return False
+    return is_base(base) and offset.defining_op == base.defining_op and offset.index == 1
+
+
+def is_base(value: Value) -> bool:
+    op = value.defining_op
+    return op is not None and elements.RESHAPES.get(op.name) is Reshape.METADATA
+
+
+def why_no_symbol(query: Operation, buffer: Value) -> Refusal | None:
+    """Affine ops accept sizes from inside a loop only where MLIR can trace them out of it."""
+    is_plain = (
+        query.value("source") == buffer and constant_integer(query.operand("index")) is not None
+    )
+    pending = [] if is_plain else [query]
+    seen = set(pending)
+    while pending:
+        for user in (user for result in pending.pop().results for user in result.users):
+            if elements.dialect_of(user.name) == "affine" and user.name != elements.AFFINE_APPLY:
+                reason = f"{named(user)} needs a size that is the same in every iteration's view"
+                return Refusal("affine-symbol", reason, query.name_span)
+            if user not in seen and is_pure(user):
+                seen.add(user)
+                pending.append(user)
+    return None
+
+
+def uses_in_callees(argument: Operand) -> Iterator[Operand]:
+    """The uses of a call's operand in the functions that it reaches."""
+    pending, seen = [argument], set()
+    while pending:
+        operand = pending.pop()
+        callee = callee_of(operand.op)
+        parameters = callee.regions[0].entry.arguments if callee and has_body(callee) else []
+        for parameter in parameters[operand.position :][:1]:
+            if parameter not in seen:
+                seen.add(parameter)
+                uses = dict.fromkeys(use.operand for use in aliases_of(parameter).uses)
+                pending += [use for use in uses if Effect.CALL in effect_of(use)]
+                yield from uses
+
+
+def why_callee_loses_offset(use: Operand, call: Operation) -> Refusal | None:
+    """A callee is left as it is, so it must already honour whatever offset it is given."""
+    refusal, view = why_offset_is_lost(use), use.op.result
+    if refusal is None and Effect.VIEW in effect_of(use) and view and not is_base(view):
+        layout = strided_layout(view.type) if isinstance(view.type, MemRefType) else None
+        is_absolute = elements.RESHAPES.get(use.op.name) is Reshape.ABSOLUTE
+        if (layout and layout.offset is not None) or (is_absolute and not is_relative(use.op)):
+            refusal = Refusal("layout", f"{named(use.op)} fixes its offset", use.op.name_span)
+    return refusal and Refusal(refusal.code, f"in {named(call)}, {refusal.reason}", refusal.span)
+
+
+def assumptions_on_user(operand: Operand) -> Iterator[Assumption]:
+    """For an op that is given a slot, or a view of one, in place of the buffer."""
+    op, effect, who = operand.op, effect_of(operand), named(operand.op)
+    if op.name in op.section.dialects.stated:
+        if Effect.UNKNOWN not in effect:
+            return
+    elif op.is_exact and elements.dialect_of(op.name) in elements.STRIDED_DIALECTS:
+        return
+    if Effect.UNKNOWN in effect:
+        yield opaque_user(who, op)
+    elif UPSTREAM.lookup(op.name) and not effect & (Effect.FORWARD | Effect.RETURN):
+        yield Assumption(f"{who} honours the offset of a strided memref", op.name_span)
+    elif effect == Effect.DERIVE and not all(isinstance(r.type, TensorType) for r in op.results):
+        yield Assumption(f"what {who} returns does not depend on where the buffer is", op.name_span)
+
+
+def opaque_user(who: str, op: Operation) -> Assumption:
+    text = f"{who} honours the offset of a strided memref, and does not free, keep or return it"
+    return Assumption(text, op.name_span)

@@ -1,0 +1,84 @@
+"""What becomes of the uses outside the loops: frees take the whole buffer, the rest one slot."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from mlir_lens.ir.analysis.aliases import Aliases
+from mlir_lens.ir.analysis.effects import effect_of, viewed
+from mlir_lens.ir.dialects.semantics import Effect
+from mlir_lens.ir.model import Operand, Operation
+from mlir_lens.ir.text import Span
+from mlir_lens.transforms.multi_buffer.slots import WideBuffer
+from mlir_lens.transforms.naming import stem
+from mlir_lens.transforms.outcomes import Assumption, Refusal
+from mlir_lens.transforms.rewriter import Rewriter
+from mlir_lens.transforms.wording import culprit, named
+from mlir_lens.transforms.written_types import operand_type_spans
+
+
+class Outside(NamedTuple):
+    frees: Sequence[tuple[Operand, Sequence[Span]]]  # each with where its type is written
+    dead_views: Collection[Operation]  # only the loops and the frees used them
+    others: Sequence[Operand]
+    assumptions: Sequence[Assumption]
+
+
+def plan_outside(aliases: Aliases, loops: Sequence[Operation]) -> Outside | Refusal:
+    def is_in_loop(op: Operation) -> bool:
+        return any(loop.contains(op) and loop != op for loop in loops)
+
+    frees = []
+    for use in aliases.having(Effect.FREE):
+        spans = operand_type_spans(use.operand, use.operand.type)
+        if is_in_loop(use.op):
+            reason = f"{culprit(use)} frees it inside the loop"
+        elif use.effect != Effect.FREE or spans is None:
+            reason = f"{culprit(use)} frees it, and cannot be given the wider buffer instead"
+        elif not aliases.is_certain(use.operand.value):
+            reason = f"{named(use.op)} frees `{use.operand.spelling}`, which may be another buffer"
+        else:
+            frees.append((use.operand, spans))
+            continue
+        return Refusal("freed-elsewhere", reason, use.op.name_span)
+    retargeted = {operand for operand, _ in frees}
+    dead: set[Operation] = set()
+
+    def is_gone(use: Operand) -> bool:
+        return is_in_loop(use.op) or use in retargeted or use.op in dead
+
+    for value in reversed(aliases.values):
+        source = viewed(value)
+        if source and not is_in_loop(source.op) and is_only_a_view(source):
+            uses = [use for result in source.op.results for use in result.uses]
+            is_needed_as_it_is = any(result.uses for result in source.op.results[1:])
+            if uses and not is_needed_as_it_is and all(map(is_gone, uses)):
+                dead.add(source.op)
+    assumptions = [
+        Assumption(f"{culprit(use)} does not free, keep or return the buffer", use.op.name_span)
+        for use in aliases.having(Effect.UNKNOWN)
+        if not is_in_loop(use.op)
+    ]
+    others = [use for use in aliases.root.uses if not is_gone(use)]
+    return Outside(frees, dead, others, assumptions)
+
+
+def is_only_a_view(source: Operand) -> bool:
+    """Whether the op may be repeated or left out."""
+    return effect_of(source) & ~Effect.REINTERPRET == Effect.VIEW and not source.op.regions
+
+
+def write_outside(rewriter: Rewriter, outside: Outside, buffer: WideBuffer) -> None:
+    alloc = buffer.slots.alloc
+    if outside.others:
+        # The first slot has the old type, so its users change in nothing but a name.
+        first = rewriter.fresh_name(f"{stem(alloc.result, 'buffer')}_first", alloc)
+        rewriter.insert_after(alloc, [buffer.slice(first, "0", buffer.slots.old_type)])
+        for use in outside.others:
+            rewriter.replace(use.span, first)
+    for view in outside.dead_views:
+        rewriter.erase(view)
+    for operand, spans in outside.frees:
+        if operand.spelling != buffer.name:
+            rewriter.replace(operand.span, buffer.name)
+        for span in spans:
+            rewriter.replace(span, buffer.slots.wide_type)
