@@ -1,0 +1,14 @@
+"""What ops do to the lifetime of memory, beyond their effects on single operands."""
+
+# Frees each of `memrefs` whose condition holds, unless it is also among `retained`.
+CONDITIONAL_DEALLOC = "bufferization.dealloc"
+# The one op whose stack memory lowering releases before the function returns.
+ALLOCA_SCOPE, ALLOCA_SCOPE_RETURN = "memref.alloca_scope", "memref.alloca_scope.return"
+# The address of the allocation, which is the same for all its views.
+BASE_ADDRESS = "memref.extract_aligned_pointer_as_index"
+FUNCTION_RETURNS = frozenset({"async.return", "func.return", "gpu.return", "llvm.return"})
+DEAD_ENDS = frozenset({"llvm.unreachable", "ub.unreachable"})
+
+# Functions of the C library, when they are declared without a body.
+FREEING_FUNCTIONS = frozenset({"@free", "@realloc"})
+EXITING_FUNCTIONS = frozenset({"@abort", "@exit", "@_exit", "@_Exit", "@__assert_fail"})

@@ -1,0 +1,54 @@
+"""Quick fixes for diagnostics. One is offered only if checking its result shows that it works."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from mlir_lens.ir import checks
+from mlir_lens.ir.diagnostics import Diagnostic, Severity
+from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.text import TextEdit
+from mlir_lens.transforms.fixes import deallocs, definitions, missing_dealloc, stack, typos
+from mlir_lens.transforms.fixes.proposal import Proposer
+from mlir_lens.transforms.rewriter import Rewriter
+
+# For each code, in order of preference.
+_PROPOSERS: Mapping[str, Sequence[Proposer]] = {
+    "dominance": [definitions.move_above_use],
+    "undefined-value": [typos.nearest_value],
+    "undefined-block": [typos.nearest_block],
+    "undefined-symbol": [typos.nearest_symbol],
+    "undefined-alias": [typos.nearest_alias],
+    "use-after-free": [deallocs.move_after_last_use],
+    "double-free": [deallocs.drop_second, deallocs.drop_first, deallocs.move_after_last_use],
+    "leak": [missing_dealloc.add],
+    "stack-free": [deallocs.drop_for_stack],
+    "stack-escape": [stack.move_to_heap],
+    "stack-in-loop": [stack.wrap_in_scope],
+}
+
+
+class Fix(NamedTuple):
+    title: str
+    edits: list[TextEdit]
+
+
+def fixes_for(snapshot: Snapshot, diagnostic: Diagnostic) -> list[Fix]:
+    """The fix that is clearly right for one of the snapshot's diagnostics, if there is one."""
+    op = snapshot.operation_at(diagnostic.span.start + 1) or snapshot.statement_at(
+        diagnostic.span.start + 1
+    )
+    for propose in _PROPOSERS.get(diagnostic.code, ()):
+        if op and (proposal := propose(op, diagnostic)):
+            rewriter = Rewriter(snapshot)
+            rewriter.add(proposal.rewrite)
+            if _is_cured(diagnostic, snapshot, snapshot.edited(rewriter.edits)):
+                return [Fix(proposal.title, rewriter.edits)]
+    return []
+
+
+def _is_cured(diagnostic: Diagnostic, before: Snapshot, after: Snapshot) -> bool:
+    # Mending an error may well bring a warning to light.
+    check = checks.errors if diagnostic.severity is Severity.ERROR else checks.check
+    old, new = (Counter(found.code for found in check(each)) for each in (before, after))
+    return new[diagnostic.code] < old[diagnostic.code] and not new - old

@@ -1,0 +1,29 @@
+"""What each kind of fix hands over, and how it finds what a diagnostic points at."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mlir_lens.ir.diagnostics import Diagnostic
+from mlir_lens.ir.model import Operand, Operation
+from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.transforms.rewriter import Rewriter
+
+
+class Proposal(NamedTuple):
+    title: str
+    rewrite: Callable[[Rewriter], None]
+
+
+# It is given the op that the diagnostic is on.
+Proposer = Callable[[Operation, Diagnostic], Proposal | None]
+
+
+def marked_operand(op: Operation, diagnostic: Diagnostic) -> Operand | None:
+    return next((o for o in op.operands if o.name_span.start == diagnostic.span.start), None)
+
+
+def related_op(op: Operation, diagnostic: Diagnostic, name: str) -> Operation | None:
+    """The first op of a kind that the diagnostic links to."""
+    snapshot = Snapshot.of(op)
+    linked = (snapshot.operation_at(related.span.start + 1) for related in diagnostic.related)
+    return next((other for other in linked if other and other.name == name), None)

@@ -1,0 +1,90 @@
+"""Give stack memory a longer life, or a shorter one."""
+
+import re
+
+from mlir_lens.ir.analysis.aliases import aliases_of
+from mlir_lens.ir.analysis.effects import storage_of
+from mlir_lens.ir.analysis.structure import is_in_cycle, is_loop
+from mlir_lens.ir.diagnostics import Diagnostic
+from mlir_lens.ir.dialects.lifetimes import ALLOCA_SCOPE, ALLOCA_SCOPE_RETURN
+from mlir_lens.ir.dialects.semantics import ALLOCATIONS, HEAP_ALLOC, STACK_ALLOC, Effect, Storage
+from mlir_lens.ir.model import Block, Operand, Operation, Value
+from mlir_lens.ir.text import Span
+from mlir_lens.transforms import layout
+from mlir_lens.transforms.fixes.proposal import Proposal, related_op
+from mlir_lens.transforms.naming import stem
+from mlir_lens.transforms.rewriter import Rewriter
+from mlir_lens.transforms.wording import buffer_name
+
+_LINE_WITH_TEXT = re.compile(r"[\r\n][ \t]*(?=\S)")
+
+
+def move_to_heap(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
+    alloca = related_op(op, diagnostic, STACK_ALLOC)
+    if alloca is None:
+        return None
+    title = f"Allocate {buffer_name(alloca)} on the heap"
+    return Proposal(title, lambda rewriter: rewriter.rename_op(alloca, HEAP_ALLOC))
+
+
+def wrap_in_scope(alloca: Operation, _: Diagnostic) -> Proposal | None:
+    block = _loop_body(alloca) if alloca.name == STACK_ALLOC else None
+    ops = [op for op in block.operations if op != block.terminator] if block else []
+    if not ops or not layout.starts_line(ops[0]):
+        return None
+    body = Span(ops[0].start, ops[-1].span.end)
+    inside = (inner for op in ops for inner in (op, *op.walk(ALLOCATIONS)))
+    if any(storage_of(op) is Storage.STACK and _outlives(op, body) for op in inside):
+        return None
+    # What is needed after the body becomes a result of the scope.
+    results = {
+        value: later
+        for op in ops
+        for value in op.results
+        if (later := [use for use in value.uses if not body.covers(use.name_span)])
+    }
+    if not all(value.type_text for value in results):
+        return None
+    title = f"Wrap the loop body in `{ALLOCA_SCOPE}`"
+    return Proposal(title, lambda rewriter: _wrap(rewriter, ops, results))
+
+
+def _loop_body(alloca: Operation) -> Block | None:
+    for op in (alloca, *alloca.ancestors()):
+        if is_in_cycle(op):
+            return op.block
+        if (outer := op.parent_op) and is_loop(outer):
+            # `linalg.index` and its like must stand directly in their op.
+            return None if outer.has_trait("LinalgOp") else op.block
+    return None
+
+
+def _outlives(alloca: Operation, body: Span) -> bool:
+    if alloca.result is None:
+        return False
+    aliases = aliases_of(alloca.result)
+    return (
+        bool(aliases.having(Effect.KEEP))
+        or not all(body.covers(value.span) for value in (*aliases.values, *aliases.holders))
+        or not all(body.covers(use.operand.name_span) for use in aliases.uses)
+    )
+
+
+def _wrap(rewriter: Rewriter, ops: list[Operation], results: dict[Value, list[Operand]]) -> None:
+    first, last, step = ops[0], ops[-1], rewriter.step(ops[0])
+    opening, closing = f"{ALLOCA_SCOPE} {{", ["}"]
+    if results:
+        names = [rewriter.fresh_name(f"{stem(value, 'scope')}_out", first) for value in results]
+        types = ", ".join(str(value.type_text) for value in results)
+        opening = f"{', '.join(names)} = {ALLOCA_SCOPE} -> ({types}) {{"
+        returned = ", ".join(value.spelling for value in results)
+        closing.insert(0, f"{step}{ALLOCA_SCOPE_RETURN} {returned} : {types}")
+        for name, uses in zip(names, results.values(), strict=True):
+            for use in uses:
+                rewriter.replace(use.span, name)
+    rewriter.insert_before(first, [opening])
+    for line in _LINE_WITH_TEXT.finditer(
+        rewriter.text, layout.above_comments(first) - 1, last.span.end
+    ):
+        rewriter.insert(line.end(), step)
+    rewriter.insert_after(last, closing)

@@ -1,0 +1,98 @@
+"""Replace an undefined name with the visible one that is nearest to it."""
+
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+
+from mlir_lens.ir.analysis.dominance import is_available, may_be_graph_region
+from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.diagnostics import Diagnostic
+from mlir_lens.ir.dialects.semantics import CALLS
+from mlir_lens.ir.model import Operand, Operation, Region
+from mlir_lens.ir.syntax import lexical
+from mlir_lens.ir.text import Span
+from mlir_lens.transforms.fixes.proposal import Proposal, marked_operand
+
+_LEAST_LIKENESS = 0.65
+_LONGEST_NAME = 200
+
+
+def nearest_value(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
+    operand = marked_operand(op, diagnostic)
+    if operand is None:
+        return None
+    names = {name for region in _regions_around(op) for name in _value_names(region)}
+    alike = (pair for pair in _alike(operand.name, names) if _fits(pair[1], operand))
+    return _replacement(operand.name_span, alike)
+
+
+def nearest_block(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
+    # No branch may lead to the entry block.
+    names = [block.name for block in op.region.blocks[1:] if block.name]
+    return _replacement(diagnostic.span, _alike(diagnostic.span.of(op.section.text), names))
+
+
+def nearest_symbol(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
+    table = next((a for a in op.ancestors() if a.spec and a.spec.is_symbol_table), None)
+    region = table.regions[0] if table and table.regions else op.section.root
+    names = [
+        other.span_of(other.form.symbol.span).of(op.section.text)
+        for other in region.entry.operations
+        if other.form.symbol and (op.name not in CALLS or is_function(other))
+    ]
+    written = lexical.symbol_name(diagnostic.span.of(op.section.text))
+    return _replacement(diagnostic.span, _alike(written, names))
+
+
+def nearest_alias(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
+    written, top = diagnostic.span.of(op.section.text), op.section.root.entry
+    names = [
+        statement.form.name
+        for position, statement in enumerate(top.node.statements)
+        if statement.form.name[:1] == written[:1] and top.operation(position).start < op.start
+    ]
+    return _replacement(diagnostic.span, _alike(written, names))
+
+
+def _regions_around(op: Operation) -> Iterator[Region]:
+    for inner in (op, *op.ancestors()):
+        if inner != op and inner.has_trait("IsIsolatedFromAbove"):
+            return
+        yield inner.region
+
+
+def _value_names(region: Region) -> Iterator[str]:
+    for block in region.blocks:
+        yield from (argument.name for argument in block.arguments)
+        for statement in block.node.statements:
+            holes = (result.hole for result in statement.form.results)
+            yield from (statement.names[hole] for hole in holes if hole is not None)
+
+
+def _fits(name: str, operand: Operand) -> bool:
+    op = operand.op
+    value = op.region.lookup(name, operand.slot.number)
+    if value is None or value.defining_op == op:
+        return False
+    if not is_available(value, op) and not may_be_graph_region(value.block.region):
+        return False
+    return operand.type is None or value.type is None or operand.type == value.type
+
+
+def _alike(written: str, names: Iterable[str]) -> Iterator[tuple[float, str]]:
+    """A number is no slip for another: `%12` says nothing of `%13`."""
+    if written[1:].isdigit() or len(written) > _LONGEST_NAME:
+        return
+    matcher = SequenceMatcher(b=written[1:].lower(), autojunk=False)
+    for name in names:
+        matcher.set_seq1(name[1:].lower())
+        estimates = (matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio)
+        if name != written and all(estimate() >= _LEAST_LIKENESS for estimate in estimates):
+            yield matcher.ratio(), name
+
+
+def _replacement(span: Span, alike: Iterable[tuple[float, str]]) -> Proposal | None:
+    ranked = sorted(alike, reverse=True)
+    if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
+        return None
+    name = ranked[0][1]
+    return Proposal(f"Change to `{name}`", lambda rewriter: rewriter.replace(span, name))
