@@ -1,0 +1,92 @@
+"""What the values of a promotion are called."""
+
+from collections.abc import Iterator
+
+from mlir_lens.ir.model import Operation, Value, index
+from mlir_lens.transforms.constants import index_constant
+from mlir_lens.transforms.mem2reg.conversions import INDEX_ZERO
+from mlir_lens.transforms.mem2reg.definitions import Computed, Definition, Existing, Merge, Route
+from mlir_lens.transforms.mem2reg.promotion import Promotion
+from mlir_lens.transforms.rewriter import Rewriter
+
+_ARGUMENT_ROLES = {Route.FOR: "iter", Route.WHILE_ENTRY: "iter", Route.WHILE_EXIT: "body"}
+
+
+class Names:
+    """New values are named after their slot, and numbered in the order of the text."""
+
+    def __init__(self, rewriter: Rewriter, promotion: Promotion) -> None:
+        self._rewriter, self._promotion = rewriter, promotion
+        self._names: dict[Definition, str] = {}
+        self._renamed: dict[int, str] = {}  # by where the old name is defined
+        self.constants: dict[Definition, list[str]] = {}  # the lines that define new indices
+        for result, _, loaded in promotion.loads:
+            self._keep_name(result, loaded.resolved())
+        for merge in sorted(promotion.merges, key=lambda merge: merge.holder.start):
+            self._name_merge(merge)
+        for definition in sorted(promotion.needed, key=lambda definition: definition.start):
+            if isinstance(definition, Existing) and self._is_captured(definition.value, definition):
+                self._rename(definition.value)
+
+    def of(self, definition: Definition) -> str:
+        definition = definition.resolved()
+        if definition not in self._names:
+            self._names[definition] = self._new_name(definition)
+        return self._names[definition]
+
+    def _new_name(self, definition: Definition) -> str:
+        if isinstance(definition, Existing):
+            value = definition.value
+            name = self._renamed.get(value.span.start) if self._renamed else None
+            return value.spelling.replace(value.name, name or value.name, 1)
+        assert isinstance(definition, Computed)
+        if definition.op_name == INDEX_ZERO:
+            lines = self.constants[definition] = []
+            return index_constant(self._rewriter, 0, definition.at, lines)
+        slot = definition.slot
+        return self._rewriter.fresh_name(f"{slot.stem}_{definition.role}", slot.alloc)
+
+    def _keep_name(self, result: Value, definition: Definition) -> None:
+        """A cast that takes the place of a load takes its name too."""
+        is_in_place = isinstance(definition, Computed) and definition.at == result.holder
+        if is_in_place and result.name and not self._is_captured(result, definition):
+            self._names[definition] = result.name
+
+    def _name_merge(self, merge: Merge) -> None:
+        slot, fresh = merge.slot, self._rewriter.fresh_name
+        if merge.argument:
+            role = _ARGUMENT_ROLES.get(merge.route) or merge.holder.name.removeprefix("^")
+            self._names[merge.argument] = fresh(f"{slot.stem}_{role}", slot.alloc)
+        if merge.result:
+            role = "new" if merge.route is Route.RESULT else "after"
+            self._names[merge.result] = fresh(f"{slot.stem}_{role}", slot.alloc)
+
+    def _is_captured(self, value: Value, definition: Definition) -> bool:
+        """Blocks come in any order, so a new use may stand above the value's definition. There
+        a nested region may have taken the same name."""
+        first_use = self._promotion.needed.get(definition, definition.start)
+        return first_use < definition.start and any(_namesakes(value))
+
+    def _rename(self, value: Value) -> None:
+        if value.span.start in self._renamed:
+            return
+        name = self._renamed[value.span.start] = self._rewriter.fresh_name(value.name, value.holder)
+        self._rewriter.replace(value.span, name)
+        group = value.holder.results if value.defining_op else [value]
+        for use in (use for member in group if member.name == value.name for use in member.uses):
+            if use.op not in self._promotion.removed:
+                self._rewriter.replace(use.name_span, name)
+
+
+def _namesakes(value: Value) -> Iterator[Operation]:
+    """The ops above the value in whose regions its name is defined too."""
+    name, pending = value.name, [value.block.region]
+    while pending:
+        region = pending.pop()
+        for block, position, statement in index.mentions(region.node, name):
+            op = region.block(block).operation(position)
+            if statement.regions and op.start < value.holder.start:
+                pending += op.regions
+                for inner in op.regions:
+                    if index.defines(inner.node, name) or op.head_argument(name, inner.index):
+                        yield op
