@@ -59,9 +59,9 @@ def aliases_of(buffer: Value) -> Aliases:
     return section.remembered(("aliases", buffer), lambda: _Search(buffer, 0, False).run())
 
 
-def origins(value: Value) -> list[Value]:
-    """The values that this one is, or is a view of, as far back as views and forwarding go."""
-    found, seen, pending = [], {value}, [value]
+def origins(*values: Value) -> list[Value]:
+    """The values that these are, or are views of, as far back as views and forwarding go."""
+    found, seen, pending = [], set(values), list(dict.fromkeys(values))
     while pending:
         current = pending.pop()
         source = viewed(current)

@@ -33,11 +33,11 @@ class LoopNest(NamedTuple):
 
 def loop_nest(region: Region) -> LoopNest | None:
     """None if the loops are too deeply tangled."""
-    return _loop_nest(region.node)
+    return loop_nest_of_node(region.node)
 
 
 @index.kept_on_node
-def _loop_nest(region: RegionNode) -> LoopNest | None:
+def loop_nest_of_node(region: RegionNode) -> LoopNest | None:
     flow = control_flow_of_node(region)
     around: dict[int, list[BranchLoop]] = {}
     parts = _parts(flow, flow.order, around, 0)

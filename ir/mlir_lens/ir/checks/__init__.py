@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 
+from mlir_lens.ir.checks import lifetimes
 from mlir_lens.ir.checks.suppression import unsuppressed
 from mlir_lens.ir.checks.verdicts import errors_in
 from mlir_lens.ir.diagnostics import Diagnostic
@@ -32,6 +33,5 @@ def warnings(snapshot: Snapshot) -> list[Diagnostic]:
 
 def warning_steps(snapshot: Snapshot) -> Generator[None, None, list[Diagnostic]]:
     """Returns the warnings, and yields between slices of the work so that it can be dropped."""
-    found: list[Diagnostic] = []
-    yield  # the lifetime checks go here: `found = yield from lifetimes.steps(snapshot)`
+    found = yield from lifetimes.steps(snapshot)
     return unsuppressed(snapshot, sorted(found, key=lambda warning: warning.span))

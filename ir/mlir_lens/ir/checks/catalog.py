@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 from mlir_lens.ir.checks import error_explanations
 from mlir_lens.ir.checks.explanation import Explanation
+from mlir_lens.ir.checks.lifetimes import explanations as warning_explanations
 
 __all__ = ["CODES", "Explanation"]
 
 CODES: Mapping[str, Explanation] = {
     **error_explanations.EXPLANATIONS,
+    **warning_explanations.EXPLANATIONS,
 }

@@ -7,6 +7,7 @@ ALLOCA_SCOPE, ALLOCA_SCOPE_RETURN = "memref.alloca_scope", "memref.alloca_scope.
 # The address of the allocation, which is the same for all its views.
 BASE_ADDRESS = "memref.extract_aligned_pointer_as_index"
 FUNCTION_RETURNS = frozenset({"async.return", "func.return", "gpu.return", "llvm.return"})
+ASYNC_CALL = "async.call"  # its callee may run after it has returned
 DEAD_ENDS = frozenset({"llvm.unreachable", "ub.unreachable"})
 
 # Functions of the C library, when they are declared without a body.

@@ -1,5 +1,6 @@
 """Replace an undefined name with the visible one that is nearest to it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
@@ -8,9 +9,9 @@ from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.dialects.semantics import CALLS
 from mlir_lens.ir.model import Operand, Operation, Region
-from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms.fixes.proposal import Proposal, marked_operand
+from mlir_lens.transforms.rewriter import Rewriter
 
 _LEAST_LIKENESS = 0.65
 _LONGEST_NAME = 200
@@ -22,13 +23,14 @@ def nearest_value(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
         return None
     names = {name for region in _regions_around(op) for name in _value_names(region)}
     alike = (pair for pair in _alike(operand.name, names) if _fits(pair[1], operand))
-    return _replacement(operand.name_span, alike)
+    return _replacement(op, diagnostic, operand.name, alike)
 
 
 def nearest_block(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
     # No branch may lead to the entry block.
     names = [block.name for block in op.region.blocks[1:] if block.name]
-    return _replacement(diagnostic.span, _alike(diagnostic.span.of(op.section.text), names))
+    written = diagnostic.span.of(op.section.text)
+    return _replacement(op, diagnostic, written, _alike(written, names))
 
 
 def nearest_symbol(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
@@ -39,8 +41,8 @@ def nearest_symbol(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
         for other in region.entry.operations
         if other.form.symbol and (op.name not in CALLS or is_function(other))
     ]
-    written = lexical.symbol_name(diagnostic.span.of(op.section.text))
-    return _replacement(diagnostic.span, _alike(written, names))
+    written = diagnostic.span.of(op.section.text)
+    return _replacement(op, diagnostic, written, _alike(written, names))
 
 
 def nearest_alias(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
@@ -50,7 +52,7 @@ def nearest_alias(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
         for position, statement in enumerate(top.node.statements)
         if statement.form.name[:1] == written[:1] and top.operation(position).start < op.start
     ]
-    return _replacement(diagnostic.span, _alike(written, names))
+    return _replacement(op, diagnostic, written, _alike(written, names))
 
 
 def _regions_around(op: Operation) -> Iterator[Region]:
@@ -90,9 +92,19 @@ def _alike(written: str, names: Iterable[str]) -> Iterator[tuple[float, str]]:
             yield matcher.ratio(), name
 
 
-def _replacement(span: Span, alike: Iterable[tuple[float, str]]) -> Proposal | None:
+def _replacement(
+    op: Operation, diagnostic: Diagnostic, written: str, alike: Iterable[tuple[float, str]]
+) -> Proposal | None:
     ranked = sorted(alike, reverse=True)
     if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
         return None
     name = ranked[0][1]
-    return Proposal(f"Change to `{name}`", lambda rewriter: rewriter.replace(span, name))
+
+    def rewrite(rewriter: Rewriter) -> None:
+        # One diagnostic stands for all uses of the name, and links the others.
+        for start, _ in dict.fromkeys([diagnostic.span, *(r.span for r in diagnostic.related)]):
+            whole = re.compile(rf"{re.escape(written)}(?![\w$.-])").match(op.section.text, start)
+            if whole:
+                rewriter.replace(Span(*whole.span()), name)
+
+    return Proposal(f"Change to `{name}`", rewrite)

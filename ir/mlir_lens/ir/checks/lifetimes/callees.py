@@ -1,0 +1,59 @@
+"""The functions that a verdict has looked into, so that it is known when it goes stale."""
+
+from mlir_lens.ir.analysis.calls import callee_of, has_body
+from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.dialects.semantics import CALLS
+from mlir_lens.ir.model import Operation, Region, index
+from mlir_lens.ir.syntax.nodes import REPAIRED, FullStatement, RegionNode
+
+
+class Callees:
+    def __init__(self, home: Region) -> None:
+        self.home = home  # the region that holds the function
+        self.versions: dict[str, object] = {}
+        self.found: dict[str, Operation] = {}
+        # False once a name has been looked up somewhere else than in `home`.
+        self.is_complete = True
+
+    def named(self, name: str) -> Operation | None:
+        """The function or other symbol of that name in `home`."""
+        self.versions[name] = version(self.home.node, name)
+        if symbol := self.home.symbol(name):
+            self.found[name] = symbol
+        return symbol
+
+    def of(self, call: Operation) -> Operation | None:
+        if call.name not in CALLS or not call.is_exact:
+            return None
+        callee, owner = callee_of(call), self.home.parent_op
+        symbols = [r.text for r in call.form.references if r.text.startswith("@")]
+        nearby = [self.named(name) for name in symbols]
+        is_table = owner is None or (owner.spec is not None and owner.spec.is_symbol_table)
+        if symbols and (nearby[0] != callee or (callee is None and not is_table)):
+            self.is_complete = False
+        return callee
+
+    def with_body(self, call: Operation) -> Operation | None:
+        callee = self.of(call)
+        return callee if callee and is_readable(callee) else None
+
+
+def is_readable(function: Operation) -> bool:
+    """Whether it has a body, and no doubt about where that ends."""
+    return (
+        is_function(function) and has_body(function) and function.statement.volatility != REPAIRED
+    )
+
+
+def version(region: RegionNode, name: str) -> object:
+    """Something that stays the same for as long as the definition of a symbol or alias does.
+
+    It is not the node, since functions that call each other would then keep each other alive.
+    """
+    place = index.definition(region, name)
+    if place is None:
+        return None
+    statement = region.blocks[place[0]].statements[place[1]]
+    if isinstance(statement, FullStatement) and statement.regions:
+        return statement.cache.setdefault(version, object())
+    return statement.form.template

@@ -1,0 +1,170 @@
+"""The places in memory where a buffer's own address has been stored."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from mlir_lens.ir.analysis.aliases import origins
+from mlir_lens.ir.analysis.calls import has_body
+from mlir_lens.ir.analysis.effects import storage_of, viewed
+from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.checks.lifetimes.callees import Callees
+from mlir_lens.ir.checks.lifetimes.formulas import NEVER, Formula
+from mlir_lens.ir.checks.lifetimes.reports import Site
+from mlir_lens.ir.checks.lifetimes.scalars import Scalars
+from mlir_lens.ir.checks.lifetimes.slices import Slice
+from mlir_lens.ir.dialects import semantics
+from mlir_lens.ir.dialects.semantics import Access
+from mlir_lens.ir.model import Operation, Value
+
+_MAX_VIEWS = 16
+
+Memory = Value | str  # an origin, or the name of a global
+
+
+class Cell(NamedTuple):
+    memory: Memory
+    views: tuple[str, ...]  # the text of those that lead from the memory to the element
+    indices: tuple[Hashable, ...]
+
+    def is_apart_from(self, other: "Cell") -> bool:
+        are_constants = all(isinstance(index, int) for index in self.indices + other.indices)
+        return self.memory != other.memory or (self.views == other.views and are_constants)
+
+
+class Cells:
+    def __init__(
+        self, scalars: Scalars, ops: Slice, callees: Callees, calls: Sequence[Operation]
+    ) -> None:
+        self._scalars, self._slice, self._callees = scalars, ops, callees
+        self._calls = calls  # those that the run is in, outermost first
+        self._watched: set[Memory] = set()
+        self._resets: dict[Operation, set[Memory]] = {}
+        self.holding: dict[Cell, Formula] = {}  # the paths on which each holds the buffer
+        self.stores: dict[Cell, Site] = {}
+
+    def store(self, site: Site, access: Access, paths: Formula, stored: Formula) -> None:
+        op = site.cause
+        if not stored and not self.holding:
+            return
+        cell = self._cell(op, access)
+        if cell is None:
+            self.forget(op.value(access.address), paths)
+            return
+        for other in self.holding:
+            if other == cell or not cell.is_apart_from(other):
+                self.holding[other] -= paths
+        if stored:
+            self.holding[cell] = self.holding.get(cell, NEVER) | stored
+            self.stores[cell] = site
+            self._watch(cell.memory, op)
+
+    def loaded_from(self, op: Operation, access: Access) -> Cell | None:
+        """Others may write to memory that is not the function's own."""
+        cell = self._cell(op, access) if self.holding else None
+        return cell if cell and cell in self.holding and _is_local(cell.memory) else None
+
+    def within(self, address: Value | None) -> list[Cell]:
+        memories = set(self._memories(address, len(self._calls))) if address else ()
+        return [cell for cell in self.holding if cell.memory in memories]
+
+    def forget(self, address: Value | None, paths: Formula) -> None:
+        for cell in self.within(address):
+            self.holding[cell] -= paths
+
+    def pass_by(self, call: Operation, paths: Formula) -> None:
+        """A callee that names a global may put something else there."""
+        for cell in self.holding:
+            if cell.memory in self._resets.get(call, ()):
+                self.holding[cell] -= paths
+
+    def _cell(self, op: Operation, access: Access) -> Cell | None:
+        address, views, frame = op.value(access.address), [], len(self._calls)
+        indices = list(map(self._scalars.term, op.operands_in(access.indices or "indices")))
+        views.append(op.attribute_text("map") or "")
+        for _ in range(_MAX_VIEWS):
+            if address is None:
+                break
+            if (source := viewed(address)) and (view := source.op):
+                if not (view.name in semantics.VIEWS and semantics.VIEWS[view.name].is_cast):
+                    views.append(view.form.template)
+                    indices += [self._scalars.term(o) for o in view.operands if o != source]
+                address = source.value
+            elif passed := self._passed_as(address, frame):
+                address, frame = passed, frame - 1
+            else:
+                found = origins(address)
+                is_one = found == [address]
+                return Cell(_memory(address), tuple(views), tuple(indices)) if is_one else None
+        return None
+
+    def _passed_as(self, value: Value, frame: int) -> Value | None:
+        operands = self._calls[frame - 1].operands if frame and _is_parameter(value) else []
+        return operands[value.index].value if value.index < len(operands) else None
+
+    def _memories(self, address: Value, frame: int) -> Iterator[Memory]:
+        for origin in origins(address) if self.holding else ():
+            passed = self._passed_as(origin, frame)
+            yield from self._memories(passed, frame - 1) if passed else [_memory(origin)]
+
+    def _watch(self, memory: Memory, store: Operation) -> None:
+        """From now on the run must see whatever may overwrite the cell."""
+        for op in (store, *self._calls):
+            for operand in op.operands:
+                for origin in origins(operand.value) if operand.value else ():
+                    if origin == memory or _is_parameter(origin):
+                        self._slice.follow(origin, is_active=True)
+        if isinstance(memory, Value):
+            self._slice.follow(memory, is_active=True)
+        elif memory not in self._watched:
+            self._watched.add(memory)
+            for op in (store, *self._calls):
+                if function := next(filter(is_function, op.ancestors()), None):
+                    self._watch_global(memory, function)
+
+    def _watch_global(self, name: str, function: Operation) -> None:
+        for op in function.walk([name, *semantics.CALLS]):
+            callee = self._callees.of(op)
+            if callee and has_body(callee) and any(callee.walk([name, *semantics.CALLS])):
+                self._resets.setdefault(op, set()).add(name)
+                self._slice.add(op, True)
+            elif op.name in semantics.GLOBAL_ADDRESSES and op.result:
+                self._slice.follow(op.result, is_active=True)
+
+
+def outside_owner(memory: Memory, function: Operation) -> str | None:
+    """Words for memory that is sure to outlive the function; None for any other."""
+    for _ in range(_MAX_VIEWS):
+        if isinstance(memory, str):
+            return f"the global `{memory}`"
+        if _is_parameter(memory):
+            # An argument that is passed by value is a copy on the callee's own stack.
+            is_given = memory.block.parent_op == function and "byval" not in function.form.template
+            return f"the caller's memory `{memory.name}`" if is_given else None
+        op = memory.defining_op
+        address = (
+            op.value(semantics.LOADS[op.name].address)
+            if op and op.name in semantics.LOADS
+            else None
+        )
+        found = origins(address) if address else []
+        if len(found) != 1:
+            break
+        memory = _memory(found[0])
+    return None
+
+
+def _memory(origin: Value) -> Memory:
+    op = origin.defining_op
+    if op and op.name in semantics.GLOBAL_ADDRESSES:
+        return next((r.text for r in op.form.references if r.text.startswith("@")), origin)
+    return origin
+
+
+def _is_local(memory: Memory) -> bool:
+    op = memory.defining_op if isinstance(memory, Value) else None
+    return op is not None and storage_of(op) is not None
+
+
+def _is_parameter(value: Value) -> bool:
+    owner = value.block.parent_op
+    return not value.defining_op and not value.block.index and bool(owner and is_function(owner))

@@ -1,0 +1,101 @@
+"""The warnings of one function, or of any other op that holds code."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+
+from mlir_lens.ir.analysis.aliases import origins
+from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.dominance import is_reachable
+from mlir_lens.ir.analysis.effects import effect_of, storage_of
+from mlir_lens.ir.analysis.memory import is_buffer
+from mlir_lens.ir.checks.lifetimes.callees import Callees
+from mlir_lens.ir.checks.lifetimes.formulas import Budget, Formulas, TooComplex
+from mlir_lens.ir.checks.lifetimes.run import Run
+from mlir_lens.ir.checks.lifetimes.stack_growth import stack_growth
+from mlir_lens.ir.diagnostics import Diagnostic
+from mlir_lens.ir.dialects.semantics import Effect, Storage
+from mlir_lens.ir.model import Operation, Region, Value, index
+from mlir_lens.ir.syntax.types import MemRefType
+
+# Steps, each a microsecond or two. A buffer gets more for each op that touches it.
+_PER_BUFFER, _PER_FUNCTION, _PER_CHARACTER = 40_000, 400_000, 2
+_STARTS_A_RUN = Effect.FREE | Effect.CALL | Effect.STORE
+
+
+def follow_suspects(
+    ops: Sequence[Operation], names: set[str], callees: Callees
+) -> Generator[None, None, list[Diagnostic]]:
+    """For the values with one of the names, in or of the ops."""
+    allocas, touched = [], []
+    for count, op in enumerate(_mentioning(ops, names)):
+        if storage_of(op) is Storage.STACK and op.result and is_reachable(op):
+            allocas.append(op)
+        for operand in op.operands:
+            if operand.name in names and effect_of(operand) & _STARTS_A_RUN and operand.value:
+                touched.append(operand.value)
+        if count % 64 == 63:
+            yield
+    buffers = [value for value in touched if is_buffer(value) or value.type is None]
+    roots = [op.results[0] for op in allocas]
+    # Of pointers, only those to the stack are followed.
+    roots += [o for o in origins(*buffers) if o.type is None or isinstance(o.type, MemRefType)]
+    found: dict[tuple[Operation, str], Diagnostic] = {}
+    for op in allocas:
+        if warning := stack_growth(op):
+            found[op, warning.code] = warning
+        yield
+    steps = _PER_FUNCTION + _PER_CHARACTER * sum(op.statement.length for op in ops)
+    for root in sorted(dict.fromkeys(roots), key=lambda root: root.span):
+        if steps > 0 and _can_exist(root) and ops[0].start <= root.span.start < ops[-1].span.end:
+            budget = Budget(_PER_BUFFER)
+            for op, warning in _run(root, budget, callees).items():
+                found.setdefault((op, warning.code), warning)
+            steps -= budget.spent
+            yield
+    return list(found.values())
+
+
+def _run(root: Value, budget: Budget, callees: Callees) -> dict[Operation, Diagnostic]:
+    formulas = Formulas(budget)
+    run = Run(root, formulas, callees)
+    with suppress(TooComplex):
+        run.to_the_end()
+    formulas.clear()
+    found = run.buffer.reports.found
+    return {} if found and _is_defined_twice(root) else found
+
+
+def _mentioning(ops: Sequence[Operation], names: set[str]) -> Iterator[Operation]:
+    pending = list(ops)
+    while pending:
+        op = pending.pop()
+        if not names.isdisjoint(op.statement.names):
+            yield op
+        for region in op.regions:
+            pending += _candidates(region, names)
+
+
+def _candidates(region: Region, names: set[str]) -> Iterator[Operation]:
+    for number, first, chunk in index.placed_chunks(region.node):
+        if not names.isdisjoint(index.value_names(chunk)):
+            block = region.block(number)
+            for position, statement in enumerate(chunk.statements, first):
+                if statement.regions or not names.isdisjoint(statement.names):
+                    yield block.operation(position)
+
+
+def _can_exist(root: Value) -> bool:
+    block, owner = root.block, root.block.parent_op
+    is_reached = control_flow(block.region).is_reachable(block.index)
+    return is_reached and (owner is None or is_reachable(owner))
+
+
+def _is_defined_twice(root: Value) -> bool:
+    """Then the uses of two buffers look like those of one, and the error says all there is."""
+    for _, _, statement in index.mentions(root.block.region.node, root.name):
+        holes = [result.hole for result in statement.form.results if result.hole is not None]
+        if statement is not root.holder.statement and any(
+            statement.names[hole] == root.name for hole in holes
+        ):
+            return True
+    return False

@@ -1,0 +1,226 @@
+"""Follow one buffer from where it is defined, along all paths at once.
+
+Nothing forks: each op runs once for the set of paths that reach it, and the buffer's state is made
+of such sets. Only loops and calls run ops more than once.
+"""
+
+from collections.abc import Sequence
+
+from mlir_lens.ir.analysis import forwarding
+from mlir_lens.ir.analysis.arithmetic import integer_width
+from mlir_lens.ir.analysis.calls import callee_name
+from mlir_lens.ir.analysis.structure import control_of, enclosing_function, is_function
+from mlir_lens.ir.analysis.trip_counts import trip_count
+from mlir_lens.ir.checks.lifetimes import context, iteration
+from mlir_lens.ir.checks.lifetimes.blocks import Blocks, Runner
+from mlir_lens.ir.checks.lifetimes.buffer import Buffer
+from mlir_lens.ir.checks.lifetimes.callees import Callees
+from mlir_lens.ir.checks.lifetimes.flows import Flow, Passed
+from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, NEVER, Formula, Formulas, TooComplex
+from mlir_lens.ir.checks.lifetimes.reports import arm_taken
+from mlir_lens.ir.checks.lifetimes.scalars import Scalars
+from mlir_lens.ir.checks.lifetimes.slices import Slice
+from mlir_lens.ir.checks.lifetimes.terms import Term, hidden
+from mlir_lens.ir.dialects import integers, lifetimes
+from mlir_lens.ir.dialects.semantics import Control
+from mlir_lens.ir.model import Block, Operand, Operation, Region, Value
+
+_MAX_CALLS, _MAX_NESTING = 4, 24
+_FOLLOWED = (Control.ONCE, Control.CHOICE, Control.FOR, Control.WHILE)
+
+
+class Run:
+    def __init__(self, root: Value, formulas: Formulas, callees: Callees) -> None:
+        self._root, self._callees, self._budget = root, callees, formulas.budget
+        self._scalars, self._slice = Scalars(formulas, callees), Slice(formulas.budget)
+        self._terms = self._scalars.terms
+        self.buffer = Buffer(root, self._scalars, self._slice, callees)
+        self._functions: list[Operation | None] = []
+        self._nesting = 0
+
+    def to_the_end(self) -> None:
+        """The warnings are left in `buffer.reports`, also if this raises `TooComplex`."""
+        root, buffer = self._root, self.buffer
+        block, op = root.block, root.defining_op
+        owner = block.parent_op
+        self._functions = [
+            owner if owner and is_function(owner) else enclosing_function(root.holder)
+        ]
+        context.learn(block, self._scalars, buffer.reports)
+        for stop in context.stops(self._functions[0]):
+            self._slice.add(stop, True)
+        if op:
+            self._slice.add(op, True)
+        buffer.bind(root, ALWAYS, ALWAYS)
+        paths, after = ALWAYS, op.index if op else -1
+        while True:
+            blocks = self._blocks(block, Flow(paths), after, needs_values=False)
+            owner, flow = block.parent_op, blocks.leaving
+            if owner == buffer.scope:
+                buffer.release(flow.paths)
+            if owner and is_function(owner):
+                buffer.outlive(owner, flow.paths)
+            is_held = buffer.cells.holding or any(passed.naming for passed in flow.values)
+            if owner is None or not is_held or control_of(owner) not in _FOLLOWED:
+                buffer.lose(blocks.ends)
+                return
+            flow = self._resume(owner, block.region, flow)
+            self._bind(owner.results, flow)
+            block, after, paths = owner.block, owner.index, flow.paths
+
+    # Regions and blocks
+
+    def _blocks(self, start: Block, flow: Flow, after: int | None, needs_values: bool) -> Blocks:
+        self._nesting += 1
+        if self._nesting > _MAX_NESTING:
+            raise TooComplex
+        runner = Runner(self.buffer, self._scalars, self._slice, self._block, self._passed)
+        blocks = Blocks(start.region, runner)
+        blocks.run(start, flow, after, needs_values)
+        self._nesting -= 1
+        return blocks
+
+    def _region(self, region: Region, flow: Flow) -> Flow:
+        return self._blocks(region.entry, flow, None, True).leaving if flow.paths else flow
+
+    def _block(self, block: Block, flow: Flow, after: int | None) -> Formula:
+        self._budget.spend(8)
+        if after is None:
+            self._scalars.enter(block)
+            self._bind(block.arguments, flow)
+        paths, position = flow.paths, -1 if after is None else after
+        while paths and (op := self._slice.next_op(block, position)):
+            self._budget.spend(8)
+            paths, position = self._op(op, paths), op.index
+        return paths
+
+    def _passed(self, operands: Sequence[Operand]) -> list[Passed]:
+        return [
+            Passed(NEVER, self._scalars.term(operand), width)
+            if (width := integer_width(operand.type))
+            else Passed(self.buffer.named_by(operand.value))
+            for operand in operands
+        ]
+
+    def _bind(self, values: Sequence[Value], flow: Flow) -> None:
+        for position, value in enumerate(values):
+            passed = flow.values[position] if position < len(flow.values) else Passed()
+            self.buffer.bind(value, passed.naming & flow.paths, flow.paths)
+            if width := integer_width(value.type):
+                number = hidden(width) if passed.number is None else passed.number
+                self._scalars.bind(value, number, flow.paths)
+
+    # Ops: each returns the paths that go on after it
+
+    def _op(self, op: Operation, paths: Formula) -> Formula:
+        buffer = self.buffer
+        if op.form.regions and not self._slice.is_active[op] and not buffer.freed & paths:
+            return paths
+        callee = self._callees.with_body(op)
+        if callee and (given := self._given(op, callee, paths)):
+            return self._call(op, callee, paths, given)
+        if op.name in integers.ASSERTIONS and op.operands:
+            self._scalars.context &= ~paths | self._scalars.truth(op.operands[0])
+        elif not callee and callee_name(op) in lifetimes.EXITING_FUNCTIONS:
+            return NEVER
+        buffer.run(op, paths)
+        if not op.form.regions:
+            return paths
+        flow = self._regions(op, paths)
+        self._bind(op.results, flow)
+        return flow.paths
+
+    def _given(self, call: Operation, callee: Operation, paths: Formula) -> Formula:
+        """The paths on which a call that can be followed is given the buffer."""
+        if callee in self._functions or len(self._functions) > _MAX_CALLS or call.form.successors:
+            return NEVER
+        given = NEVER
+        if call.name != lifetimes.ASYNC_CALL:
+            for operand in call.operands:
+                given |= self.buffer.named_by(operand.value)
+        return given & paths
+
+    def _call(self, call: Operation, callee: Operation, paths: Formula, given: Formula) -> Formula:
+        buffer, frees = self.buffer, len(self.buffer.frees)
+        buffer.enter(call, paths)
+        self._functions.append(callee)
+        flow = self._region(callee.regions[0], Flow(paths, self._passed(call.operands)))
+        self._functions.pop()
+        buffer.leave(given & flow.paths, frees)
+        self._bind(call.results, flow)
+        return flow.paths
+
+    def _regions(self, op: Operation, paths: Formula) -> Flow:
+        control, regions = control_of(op) if op.is_exact else None, op.regions
+        if control is Control.ONCE:
+            return self._region(regions[0], Flow(paths))
+        if control is Control.CHOICE:
+            return self._choice(op, paths)
+        if control is Control.FOR:
+            return self._for(op, None, Flow(paths, self._passed(forwarding.inits(op))))
+        if control is Control.WHILE and len(regions) == 2:
+            return self._while(op, Flow(paths, self._passed(forwarding.inits(op))), Flow())
+        if control is None:
+            # It may run its regions at any time or never, so nothing in them is certain.
+            if self._slice.is_active[op]:
+                self.buffer.handed_on |= paths
+                self.buffer.cells.holding.clear()
+            return Flow(paths)
+        count = trip_count(op) if control is Control.PARALLEL else None
+        was_in_order = self.buffer.is_in_order
+        self.buffer.is_in_order &= count is not None
+        for _ in range(1 if count is None else min(count, 2)):
+            for region in regions:
+                self._region(region, Flow(paths))
+        self.buffer.is_in_order = was_in_order
+        return Flow(paths)
+
+    def _resume(self, op: Operation, region: Region, flow: Flow) -> Flow:
+        """Go on with an op from the end of one of its regions."""
+        control = control_of(op)
+        if control is Control.FOR and region.entry.arguments:
+            counter = self._scalars.term_of(region.entry.arguments[0])
+            following = self._terms.apply("add", counter, self._scalars.bounds(op)[2], 64)
+            return self._for(op, following, flow)
+        if control is Control.WHILE and len(op.regions) == 2:
+            again, done = self._after_test(op, flow, None) if region.index == 0 else (flow, Flow())
+            return self._while(op, again, done)
+        return flow
+
+    def _choice(self, op: Operation, paths: Formula) -> Flow:
+        regions, arms, joined = op.regions, self._scalars.regions_taken(op), Flow()
+        for position, arm in enumerate(arms):
+            self.buffer.reports.decide(*arm_taken(op, position), paths, arm)
+            flow = Flow(paths & arm)
+            if position < len(regions):
+                flow = self._region(regions[position], flow)
+            joined = joined.joined(flow, self._terms)
+        return joined
+
+    def _for(self, op: Operation, counter: Term | None, flow: Flow) -> Flow:
+        def body(counter: Term, flow: Flow) -> Flow:
+            values = [Passed(NEVER, counter, 64), *flow.values]
+            return self._region(op.regions[0], Flow(flow.paths, values))
+
+        return iteration.counted(op, counter, flow, body, self.buffer, self._scalars)
+
+    def _while(self, op: Operation, flow: Flow, done: Flow) -> Flow:
+        def iterate(flow: Flow, tests: int | None) -> Flow:
+            nonlocal done
+            again, leaving = self._after_test(op, self._region(op.regions[0], flow), tests)
+            done = done.joined(leaving, self._terms)
+            return again
+
+        iteration.open_ended(flow, iterate, self.buffer, self._scalars)
+        return done
+
+    def _after_test(self, op: Operation, flow: Flow, tests: int | None) -> tuple[Flow, Flow]:
+        """From the condition of a while loop: the paths that go round, and those that leave."""
+        if not flow.values or (number := flow.values[0].number) is None:
+            return Flow(), Flow()
+        stays, flow = self._terms.truth(number), Flow(flow.paths, flow.values[1:])
+        if tests is not None and stays.test >= tests:
+            stays = NEVER
+        self.buffer.reports.decide(op.name_span, "this loop goes on", flow.paths, stays)
+        self.buffer.reports.decide(op.name_span, "this loop ends", flow.paths, ~stays)
+        return self._region(op.regions[1], flow.where(stays)), flow.where(~stays)

@@ -1,0 +1,241 @@
+"""The integers of a run, read on demand by walking back from the branches that test them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+
+from mlir_lens.ir.analysis import forwarding
+from mlir_lens.ir.analysis.aliases import origins
+from mlir_lens.ir.analysis.arithmetic import integer_width, predicate_of, signed
+from mlir_lens.ir.analysis.branches import affine_constraints, switch_cases
+from mlir_lens.ir.analysis.constants import constant_integer
+from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.effects import storage_of
+from mlir_lens.ir.analysis.structure import control_of, is_function
+from mlir_lens.ir.checks.lifetimes.callees import Callees
+from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, Formula, Formulas
+from mlir_lens.ir.checks.lifetimes.terms import Source, Term, Terms, Unknown, hidden
+from mlir_lens.ir.dialects import integers, semantics
+from mlir_lens.ir.dialects.semantics import Control
+from mlir_lens.ir.model import Block, Operand, Operation, Value
+from mlir_lens.ir.syntax.affine import AffineExpr, AffineMap, Binary, Dim
+from mlir_lens.ir.syntax.types import IntegerAttr, MemRefType
+
+_MAX_DEPTH = 48
+_AFFINE_NAMES = {"+": "add", "-": "sub", "*": "mul"}
+
+
+class Scalars:
+    def __init__(self, formulas: Formulas, callees: Callees) -> None:
+        self.formulas, self.terms = formulas, Terms(formulas)
+        # What holds on every path: the tests around the buffer's origin, and assertions.
+        self.context = ALWAYS
+        self._callees = callees
+        self._bound: dict[Value, Term] = {}  # by control flow
+        self._read: dict[Value, Term] = {}  # since the last binding
+        self._visits = Counter[Block]()
+        self._opaque: dict[tuple[Value, int], Term] = {}  # one for each visit of its block
+        self._depth = 0
+
+    def enter(self, block: Block) -> None:
+        self._visits[block] += 1
+        self._read.clear()
+
+    def bind(self, value: Value, term: Term, paths: Formula) -> None:
+        # Paths that have left a loop of branches still see the values of their last iteration.
+        block, old = value.block, self._bound.get(value)
+        if old is not None and control_flow(block.region).cycle_of(block.index):
+            term = self.terms.choose(paths, term, old)
+        self._bound[value] = term
+        self._read.clear()
+
+    def truth(self, operand: Operand | None) -> Formula:
+        return self.terms.truth(self.term(operand))
+
+    def term(self, operand: Operand | None) -> Term:
+        value = operand.value if operand else None
+        return self.term_of(value) if value else hidden(64)
+
+    def term_of(self, value: Value) -> Term:
+        term = self._bound.get(value, self._read.get(value))
+        if term is None:
+            self.formulas.budget.spend(4)
+            width = integer_width(value.type) or 64
+            self._depth += 1
+            term = self._computed(value, width) if self._depth < _MAX_DEPTH else None
+            if term is None:
+                key = (value, self._visits[value.block])
+                if key not in self._opaque:
+                    self._opaque[key] = self._not_computed(value, width)
+                term = self._opaque[key]
+            self._depth -= 1
+            self._read[value] = term
+        return term
+
+    # Branches and loops
+
+    def arms(self, op: Operation, count: int) -> list[Formula]:
+        """The paths that take each of an op's regions or successors."""
+        if count == 1:
+            return [ALWAYS]
+        if count == 2 and op.is_exact and (test := self._two_way_test(op)) is not None:
+            return [test, ~test]
+        cases = switch_cases(op)
+        selector = self.term(op.operands[0] if cases and op.operands else None)
+        width = (integer_width(op.operands[0].type) if cases and op.operands else None) or 64
+        arms, rest = {}, ALWAYS
+        for case in cases or range(count - 1):
+            if case is not None:
+                arms[case] = rest & self.terms.compare("eq", selector, signed(case, width), width)
+                rest -= arms[case]
+        return [rest if case is None else arms[case] for case in cases or [*arms, None]]
+
+    def regions_taken(self, choice: Operation) -> list[Formula]:
+        """With an entry for an `else` that is left out."""
+        count = len(choice.form.regions)
+        return self.arms(choice, count if choice.name in integers.SWITCHES else max(2, count))
+
+    def _two_way_test(self, op: Operation) -> Formula | None:
+        if op.name in integers.TWO_WAY:
+            return self.truth(op.operand("condition"))
+        constraints = affine_constraints(op) if op.name == integers.AFFINE_IF else None
+        sides = constraints and self._results(constraints[0], op.operands)
+        if constraints is None or sides is None:
+            return None
+        test = ALWAYS
+        for side, is_equation in zip(sides, constraints[1], strict=True):
+            test &= self.terms.compare("eq" if is_equation else "sge", side, 0, 64)
+        return test
+
+    def bounds(self, loop: Operation) -> tuple[Term, Term, Term]:
+        """The lower bound, upper bound and step of a counted loop."""
+        if step := loop.operand("step"):
+            lower, upper = loop.operand("lowerBound"), loop.operand("upperBound")
+            return self.term(lower), self.term(upper), self.term(step)
+        first, last = (
+            self._extreme(loop, f"{name}Map", loop.operands_in(f"{name}Operands"), combine)
+            for name, combine in (("lowerBound", "maxs"), ("upperBound", "mins"))
+        )
+        return first, last, loop.integer("step") or 1
+
+    def is_below(self, loop: Operation, counter: Term, bound: Term) -> Formula:
+        predicate = "ult" if loop.has_attribute("unsignedCmp") else "slt"
+        return self.terms.compare(predicate, counter, bound, 64)
+
+    # Values that follow from others
+
+    def _computed(self, value: Value, width: int) -> Term | None:
+        op, terms = value.defining_op, self.terms
+        if op is None or op.form.regions:
+            return self._forwarded(value)
+        if not op.is_exact or integer_width(value.type) is None:
+            return None
+        if (number := constant_integer(value)) is not None:
+            return signed(number, width)
+        operands = op.operands
+        given = (integer_width(operands[0].type) if operands else None) or 0
+        if op.name in integers.BINARY and len(operands) == 2:
+            left, right = map(self.term, operands)
+            return terms.apply(integers.BINARY[op.name], left, right, width)
+        if (predicate := predicate_of(op)) and given and len(operands) == 2:
+            left, right = map(self.term, operands)
+            return terms.flag(terms.compare(predicate, left, right, given))
+        if op.name in integers.CASTS and given:
+            return terms.cast(self.term(operands[0]), given, width, integers.CASTS[op.name])
+        if op.name in semantics.SELECTS and len(operands) == 3:
+            return terms.choose(self.truth(operands[0]), *map(self.term, operands[1:]))
+        if op.name in integers.AFFINE:
+            return self._extreme(op, "map", operands, integers.AFFINE[op.name])
+        return None
+
+    def _forwarded(self, value: Value) -> Term | None:
+        """For control flow that the run has not gone through."""
+        op, sources = value.defining_op, forwarding.sources(value)
+        control = control_of(op) if op else None
+        if op and sources and control is Control.CHOICE and len(sources) == len(op.form.regions):
+            term = self.term(sources[0])
+            for arm, source in zip(self.arms(op, len(sources)), sources, strict=True):
+                term = self.terms.choose(arm, self.term(source), term)
+            return term
+        return self.term(sources[0]) if sources and len(sources) == 1 else None
+
+    def _extreme(self, op: Operation, name: str, operands: list[Operand], combine: str) -> Term:
+        map = op.attribute(name)
+        if isinstance(map, IntegerAttr):
+            return map.value
+        if not op.has_attribute(name) and len(operands) == 1:
+            return self.term(operands[0])
+        results = self._results(map, operands) if isinstance(map, AffineMap) else None
+        return reduce(lambda a, b: self.terms.apply(combine, a, b, 64), results or [hidden(64)])
+
+    def _results(self, map: AffineMap, operands: Sequence[Operand]) -> list[Term] | None:
+        if len(operands) != map.dims + map.symbols:
+            return None
+        given = [self.term(operand) for operand in operands]
+
+        def term(expression: AffineExpr, depth: int) -> Term:
+            if isinstance(expression, int):
+                return expression
+            if not isinstance(expression, Binary):
+                return given[expression.position + (0 if isinstance(expression, Dim) else map.dims)]
+            if depth > _MAX_DEPTH:
+                return hidden(64)
+            name = _AFFINE_NAMES.get(expression.operator, expression.operator)
+            sides = term(expression.left, depth + 1), term(expression.right, depth + 1)
+            return self.terms.apply(name, *sides, 64)
+
+        return [term(result, 0) for result in map.results]
+
+    # Values that do not
+
+    def _not_computed(self, value: Value, width: int) -> Term:
+        op, owner = value.defining_op, value.block.parent_op
+        if self._depth >= _MAX_DEPTH:
+            return hidden(width)
+        if op is None and owner and not value.block.index:
+            if control_of(owner) is Control.FOR and value.index == 0:
+                return self._some_iteration(owner)
+            return Unknown(Source.INPUT, width) if is_function(owner) else hidden(width)
+        if op and (callee := self._callees.with_body(op)):
+            return self._returned(op, callee, value.index)
+        return Unknown(_source(op) if op else Source.HIDDEN, width)
+
+    def _some_iteration(self, loop: Operation) -> Term:
+        (lower, upper, step), terms = self.bounds(loop), self.terms
+        earlier = Unknown(Source.INPUT, 64)
+        counter = terms.apply("add", terms.apply("mul", earlier, step, 64), lower, 64)
+        self.context &= terms.compare("sge", earlier, 0, 64) & self.is_below(loop, counter, upper)
+        return counter
+
+    def _returned(self, call: Operation, callee: Operation, position: int) -> Term:
+        body = callee.regions[0].entry
+        returned = body.last.operands if body.last and body.region.block_count == 1 else []
+        if position >= len(returned):
+            return hidden(64)
+        passed = zip(body.arguments, call.operands, strict=False)
+        given = {
+            value: self.term(operand) for value, operand in passed if integer_width(value.type)
+        }
+        outer = self._bound, self._read, self._visits, self._opaque
+        self._bound, self._read, self._visits, self._opaque = given, {}, Counter(), {}
+        term = self.term(returned[position])
+        self._bound, self._read, self._visits, self._opaque = outer
+        return term
+
+
+def _source(op: Operation) -> Source:
+    if op.name in integers.MEASUREMENTS:
+        return Source.DATA
+    if op.spec is None or op.name in semantics.CALLS:
+        return Source.VERDICT
+    load = semantics.LOADS.get(op.name)
+    memory = op.value(load.address) if load else None
+    if memory is None:
+        # Such as `gpu.thread_id`, which asks about the world and not about the program.
+        return Source.HIDDEN if op.form.operands or op.form.regions else Source.VERDICT
+    type = memory.type
+    if isinstance(type, MemRefType) and type.shape != () and integer_width(type.element) != 1:
+        return Source.DATA
+    # A flag or a variable of the function's own holds what the function has put there.
+    makers = [origin.defining_op for origin in origins(memory)]
+    return Source.HIDDEN if any(m and storage_of(m) for m in makers) else Source.VERDICT

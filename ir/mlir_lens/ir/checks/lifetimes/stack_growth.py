@@ -1,0 +1,63 @@
+"""`stack-in-loop`: stack memory that is taken again and again before any of it is released."""
+
+import math
+
+from mlir_lens.ir.analysis.memory import allocation_size, releasing_scope
+from mlir_lens.ir.analysis.structure import control_of, path_out
+from mlir_lens.ir.analysis.trip_counts import Repetition, repetitions
+from mlir_lens.ir.checks.lifetimes.reports import end_of
+from mlir_lens.ir.diagnostics import Diagnostic, Related, Severity
+from mlir_lens.ir.dialects.semantics import STACK_RESETS
+from mlir_lens.ir.model import Operation
+from mlir_lens.ir.syntax.form import Kind
+
+LIMIT = 64 * 1024
+
+
+def stack_growth(alloca: Operation) -> Diagnostic | None:
+    scope, loops = releasing_scope(alloca), _loops_around(alloca)
+    if not loops or alloca.result is None or _may_be_reset(alloca, loops[-1].loop):
+        return None
+    size = allocation_size(alloca)
+    each, counts = size.constant if size else None, [times for _, times in loops]
+    trips = None if None in counts else math.prod(count or 0 for count in counts)
+    if each == 0 or 0 in counts or trips == 1:
+        return None
+    if trips is None:
+        amount = "more stack" if each is None else f"another {each:,} bytes of stack"
+        total = "and nothing bounds their number"
+    elif each is None:
+        if size is None or size.bytes is None:
+            return None  # its elements may well be small
+        amount, total = "more stack", "by a size that has no bound"
+    elif each * trips < LIMIT:
+        return None
+    else:
+        amount, total = f"another {each:,} bytes of stack", f"up to {each * trips:,} bytes in all"
+    related = [Related(loop.name_span, _loop_words(loop, times)) for loop, times in loops]
+    if scope:
+        related.append(Related(end_of(scope), "the stack memory is not released until here"))
+    name = f"`{alloca.result.spelling}`" if alloca.result.name else "this alloca"
+    message = f"{name} takes {amount} in each iteration, {total}"
+    return Diagnostic("stack-in-loop", message, alloca.name_span, tuple(related), Severity.WARNING)
+
+
+def _loops_around(alloca: Operation) -> list[Repetition]:
+    """Up to the op that releases the memory, or to one that is not known and may do so."""
+    loops: list[Repetition] = []
+    for op in path_out(alloca, releasing_scope(alloca)):
+        loops += repetitions(op.block)
+        if op.parent_op is None or control_of(op.parent_op) is None:
+            break
+    return loops
+
+
+def _may_be_reset(alloca: Operation, outermost: Operation) -> bool:
+    region = outermost.region
+    key = ("resets the stack", region)
+    return alloca.section.remembered(key, lambda: any(region.walk(STACK_RESETS)))
+
+
+def _loop_words(loop: Operation, times: int | None) -> str:
+    what = "the loop that starts here" if loop.form.kind is Kind.LABEL else "this loop"
+    return f"{what} has no constant trip count" if times is None else f"{what} runs {times:,} times"

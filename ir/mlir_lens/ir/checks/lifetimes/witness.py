@@ -1,0 +1,118 @@
+"""Find inputs that really take one of a set of paths. Without them there is no warning."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, product
+from random import Random
+
+from mlir_lens.ir.analysis.arithmetic import signed
+from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, NEVER, Formula, Formulas
+from mlir_lens.ir.checks.lifetimes.terms import Source, Symbolic, Unknown, evaluate, leaves
+
+_CASES, _CONTEXTS, _TRIES = 12, 3, 300
+_SMALL = (0, 1, 2, 3, 4, -1)
+
+
+class Witnesses:
+    def __init__(self, formulas: Formulas) -> None:
+        self._formulas = formulas
+        self._unknowns: dict[int, list[Unknown]] = {}
+        self._verdicts: dict[frozenset[tuple[int, bool]], bool] = {}
+
+    def find(self, paths: Formula, context: Formula, is_trusting: bool = False) -> Formula:
+        """A part of `paths` that some run takes, given what is known; `NEVER` if none is found.
+
+        If it `is_trusting`, it takes any unknown to have any value.
+        """
+        formulas = self._formulas
+        if not paths & context:
+            return NEVER
+        usable = paths if is_trusting else self._whatever_is_hidden(paths)
+        for case in islice(formulas.cases(usable), _CASES):
+            if is_trusting or self._may_assume(case):
+                part = formulas.of_case(case)
+                for whole in islice(formulas.cases(part & context), _CONTEXTS):
+                    if all(map(self._has_inputs, self._groups(case, whole))):
+                        return part
+        return NEVER
+
+    def _whatever_is_hidden(self, paths: Formula) -> Formula:
+        """The paths that are in the set however the tests of hidden numbers come out."""
+        found: dict[Formula, Formula] = {NEVER: NEVER, ALWAYS: ALWAYS}
+        pending = [paths]
+        while pending:
+            node = pending[-1]
+            if node in found:
+                pending.pop()
+            elif node.then not in found or node.otherwise not in found:
+                pending += node.then, node.otherwise
+            elif any(unknown.source is Source.HIDDEN for unknown in self._unknowns_in(node.test)):
+                found[node] = found[node.then] & found[node.otherwise]
+            else:
+                test = self._formulas.of_case({node.test: True})
+                found[node] = test.choose(found[node.then], found[node.otherwise])
+        return found[paths]
+
+    def _may_assume(self, case: dict[int, bool]) -> bool:
+        unknowns = {unknown for test in case for unknown in self._unknowns_in(test)}
+        sources = Counter(unknown.source for unknown in unknowns)
+        return len(unknowns) == 1 if sources[Source.VERDICT] else sources[Source.DATA] <= 1
+
+    def _unknowns_in(self, test: int) -> list[Unknown]:
+        if test not in self._unknowns:
+            found = leaves([self._formulas.tested[test]], self._formulas)
+            self._unknowns[test] = [leaf for leaf in found if isinstance(leaf, Unknown)]
+        return self._unknowns[test]
+
+    def _groups(self, case: dict[int, bool], whole: dict[int, bool]) -> Iterator[dict[int, bool]]:
+        """The outcomes in `whole` that bear on those of the case, split where unrelated."""
+        tests_of: dict[Unknown, list[int]] = {}
+        for test in whole:
+            for unknown in self._unknowns_in(test):
+                tests_of.setdefault(unknown, []).append(test)
+        unplaced = set(whole)
+        for first in case:
+            group = [first] if first in unplaced else []
+            unplaced.discard(first)
+            for test in group:
+                for unknown in self._unknowns_in(test):
+                    joined = [other for other in tests_of.pop(unknown, ()) if other in unplaced]
+                    unplaced.difference_update(joined)
+                    group += joined
+            if group:
+                yield {test: whole[test] for test in group}
+
+    def _has_inputs(self, outcomes: dict[int, bool]) -> bool:
+        key = frozenset(outcomes.items())
+        if key not in self._verdicts:
+            self._verdicts[key] = self._search(outcomes)
+        return self._verdicts[key]
+
+    def _search(self, outcomes: dict[int, bool]) -> bool:
+        formulas = self._formulas
+        wanted = [(formulas.tested[test], holds) for test, holds in sorted(outcomes.items())]
+        found = list(leaves((term for term, _ in wanted), formulas))
+        unknowns = [leaf for leaf in found if isinstance(leaf, Unknown)]
+        for numbers in _guesses(len(unknowns), [leaf for leaf in found if isinstance(leaf, int)]):
+            formulas.budget.spend()
+            values: dict[Symbolic, int | None] = {
+                unknown: signed(number, unknown.width)
+                for unknown, number in zip(unknowns, numbers, strict=True)
+            }
+            results = ((evaluate(term, values, formulas), holds) for term, holds in wanted)
+            if all(result is not None and bool(result) == holds for result, holds in results):
+                return True
+        return False
+
+
+def _guesses(count: int, constants: list[int]) -> Iterator[Sequence[int]]:
+    """Small numbers and those next to the program's constants first; always the same ones."""
+    near = (constant + offset for constant in constants for offset in (0, 1, -1))
+    likely = list(dict.fromkeys(chain(_SMALL, near)))
+    yield from islice(product(likely, repeat=count), _TRIES // 4)
+    random = Random(0)
+    for _ in range(_TRIES):
+        yield [
+            random.choice((random.choice(_SMALL), random.choice(likely), random.getrandbits(12)))
+            for _ in range(count)
+        ]
