@@ -40,7 +40,10 @@ def test_batch_gives_each_program_its_own_result():
 
 
 def test_correct_rewrite_shows_no_difference():
-    report = campaign(lambda text: mlir_opt(text, "--cse"), "tiles")
+    def without_module(text):
+        return re.sub(r"(?m)^(module \{|\})$", "", text)
+
+    report = campaign(lambda text: without_module(mlir_opt(text, "--cse")), "tiles")
     assert (report.tried, report.applied, report.differences) == (10, 10, [])
 
 

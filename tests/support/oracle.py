@@ -1,6 +1,7 @@
 """Ask MLIR itself whether a program is valid, and what it prints."""
 
 import os
+import signal
 import re
 import subprocess
 from functools import cache
@@ -26,6 +27,18 @@ LOWERING = (
 )
 # glibc then overwrites new and freed blocks, so reading one cannot give the right answer by luck.
 SCRIBBLING_MALLOC = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
+# LLVM's crash handler allocates, so it deadlocks when a program dies inside `malloc` or `free`.
+UNGUARDED_MAIN = f"""
+llvm.func @signal(i32, !llvm.ptr) -> !llvm.ptr
+llvm.func @unguarded_main() {{
+  %default = llvm.mlir.zero : !llvm.ptr
+  %abort = llvm.mlir.constant({signal.SIGABRT:d} : i32) : i32
+  %segv = llvm.mlir.constant({signal.SIGSEGV:d} : i32) : i32
+  %on_abort = llvm.call @signal(%abort, %default) : (i32, !llvm.ptr) -> !llvm.ptr
+  %on_segv = llvm.call @signal(%segv, %default) : (i32, !llvm.ptr) -> !llvm.ptr
+  llvm.call @main() : () -> ()
+  llvm.return
+}}"""
 
 
 class ToolFailure(AssertionError):
@@ -52,11 +65,12 @@ def execute_lowered(text, timeout=TIMEOUT_SECONDS):
     command = [
         require("mlir-runner"),
         "-O0",
-        "-e=main",
+        "-e=unguarded_main",
         "--entry-point-result=void",
         f"--shared-libs={','.join(map(str, runtime_libraries()))}",
     ]
-    return run(command, text, timeout, SCRIBBLING_MALLOC)
+    module, closing, rest = text.rpartition("\n}")
+    return run(command, module + UNGUARDED_MAIN + closing + rest, timeout, SCRIBBLING_MALLOC)
 
 
 def lower(text, *, copy_before_write=True):
