@@ -1,8 +1,8 @@
 """Ask MLIR itself whether a program is valid, and what it prints."""
 
 import os
-import signal
 import re
+import signal
 import subprocess
 from functools import cache
 from pathlib import Path
