@@ -17,6 +17,7 @@ class Finding(NamedTuple):
     # What is at fault. Of the findings with one cause, the first is reported and links the others.
     cause: Hashable = None
     # Causes that this fault accounts for, so that their own findings would be mere consequences.
+    # A pair of a code and a cause accounts for the findings with that code alone.
     explains: Sequence[Hashable] = ()
 
 
@@ -38,7 +39,7 @@ def one_for_each_fault(findings: Iterable[Finding]) -> list[Diagnostic]:
     for diagnostic, cause, _ in ordered:
         if cause is None:
             faults[diagnostic] = [diagnostic]
-        elif cause not in explained:
+        elif cause not in explained and (diagnostic.code, cause) not in explained:
             faults.setdefault((diagnostic.code, cause), []).append(diagnostic)
     return [_with_echoes(first, others[:_MAX_ECHOES]) for first, *others in faults.values()]
 

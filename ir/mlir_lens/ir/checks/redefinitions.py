@@ -36,7 +36,7 @@ def _values(region: Region, values: Sequence[Value]) -> Iterator[Finding]:
         seen.setdefault(value.name, value)
         if first and not is_guessed_around(value.holder, value.name):
             # It is anyone's guess which of the two a use means.
-            both = [*_group(first), *_group(value)]
+            both = [*_causes(first), *_causes(value)]
             yield _redefined(value.name, value.span, first.span, both)
 
 
@@ -69,9 +69,10 @@ def _may_shadow(op: Operation) -> bool:
     )
 
 
-def _group(value: Value) -> Sequence[Value]:
+def _causes(value: Value) -> Sequence[Hashable]:
+    """All that a finding about a use of its name may blame."""
     op = value.defining_op
-    return [result for result in op.results if result.name == value.name] if op else [value]
+    return [op, *(result for result in op.results if result.name == value.name)] if op else [value]
 
 
 def _symbol(op: Operation) -> Iterator[Finding]:

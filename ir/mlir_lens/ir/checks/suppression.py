@@ -1,23 +1,24 @@
 """Drop the diagnostics that a comment announces or asks to ignore."""
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from mlir_lens.ir.diagnostics import Diagnostic, Severity
 from mlir_lens.ir.model import Section
 from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.syntax.lexical import STRING, many
+from mlir_lens.ir.text import line_end, line_start
 
-_EXPECTED, _IGNORE = "expected-error", "mlir-lens:"
-_ANY_CODE = "*"
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)?")
+# How many characters from its line a comment is looked for. Searching the whole of a large file
+# would cost more than checking it after an edit.
+_REACH = 10_000
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _CODE_THEN_COMMENT = re.compile("(" + many(rf'[^"/]++|{STRING}|/(?!/)') + ")//(.*)")
 _EXPECTATION = re.compile(
     r"expected-(error|warning|remark|note)(?:-re)? *(?:@ *([+-][0-9]{1,9}|above|below))? *\{"
 )
 _IGNORED_CODES = re.compile(r"mlir-lens: *ignore *\[([^\]]*)\]")
+_ANY_CODE = "*"
 
 
 def unsuppressed(snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
@@ -26,71 +27,71 @@ def unsuppressed(snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> list[
 
 def _is_suppressed(snapshot: Snapshot, diagnostic: Diagnostic) -> bool:
     section = snapshot.section_at(diagnostic.span.start)
-    starts, codes = section.remembered(("silenced", section.span), lambda: _silenced(section))
-    if not codes:
-        return False
-
-    def codes_at(offset: int) -> set[str]:
-        return codes.get(bisect_right(starts, offset) - 1, set())
-
-    # MLIR reports most faults where the op starts, which may be some lines higher.
-    statement = snapshot.statement_at(diagnostic.span.start)
-    own = [diagnostic.span.start]
-    if statement:
-        own += statement.start, statement.name_span.start
-    if any(not codes_at(offset).isdisjoint((diagnostic.code, _ANY_CODE)) for offset in own):
+    # MLIR may blame another of the places that take part in an error.
+    others = diagnostic.related if diagnostic.severity is Severity.ERROR else ()
+    if any(_ANY_CODE in _silenced_at(section, other.span.start) for other in others):
         return True
-    # It may also blame another of the places that take part in the fault.
-    return diagnostic.severity is Severity.ERROR and any(
-        _ANY_CODE in codes_at(related.span.start) for related in diagnostic.related
+    if _silenced_at(section, diagnostic.span.start) & {diagnostic.code, _ANY_CODE}:
+        return True
+    # The comment for an op of several lines goes where it starts.
+    op = snapshot.statement_at(diagnostic.span.start)
+    starts = (op.start, op.name_span.start) if op else ()
+    return any(_silenced_at(section, start) & {diagnostic.code, _ANY_CODE} for start in starts)
+
+
+def _silenced_at(section: Section, offset: int) -> set[str]:
+    start = max(section.span.start, line_start(section.text, offset))
+    return section.remembered(("silenced", start), lambda: _silenced_on_line(section, start))
+
+
+def _silenced_on_line(section: Section, start: int) -> set[str]:
+    text, end = section.text, line_end(section.text, start)
+    first, last = max(section.span.start, start - _REACH), min(section.span.end, end + _REACH)
+    if text.find("expected-error", first, last) < 0 and text.find("mlir-lens:", first, end) < 0:
+        return set()
+    line = text[start:end]
+    above = _LINE_BREAK.split(text[first:start])[-2::-1]
+    below = _LINE_BREAK.split(text[end:last])[1:]
+    codes = set(_ignored(line, above))
+    own = _expectation(line)
+    is_announced = (
+        (own is not None and own[1] == "error" and own[2] in (None, "+0", "-0"))
+        or _announces(above, "+", "below")
+        or _announces(below, "-", "above")
     )
+    return codes | {_ANY_CODE} if is_announced else codes
 
 
-def _silenced(section: Section) -> tuple[Sequence[int], dict[int, set[str]]]:
-    """Where each line starts, and the codes that are silenced on each."""
-    text, (start, end) = section.text, section.span
-    if text.find(_EXPECTED, start, end) < 0 and text.find(_IGNORE, start, end) < 0:
-        return (), {}
-    matches = list(_LINE.finditer(text, start, end))
-    lines = [match[0] for match in matches]
-    codes = defaultdict(set)
-    for line, code in (*_announced(lines), *_ignored(lines)):
-        codes[line].add(code)
-    return [match.start() for match in matches], codes
+def _announces(lines: Sequence[str], sign: str, direction: str) -> bool:
+    """Whether one of the lines, nearest first, expects an error on the line that they lead from."""
+    is_adjacent = True  # `@above` and `@below` skip the lines of other expectations
+    for distance, line in enumerate(lines, 1):
+        expectation = _expectation(line)
+        if expectation is None:
+            is_adjacent = False
+        elif expectation[1] == "error" and (
+            expectation[2] == f"{sign}{distance}" or (is_adjacent and expectation[2] == direction)
+        ):
+            return True
+    return False
 
 
-def _announced(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """As in `mlir-opt --verify-diagnostics`, `@above` and `@below` skip other expectations."""
-    above, is_awaited = -1, False
-    for number, line in enumerate(lines):
-        expectation = "expected-" in line and _EXPECTATION.search(_split(line)[1])
-        if not expectation:
-            if is_awaited:
-                yield number, _ANY_CODE
-            above, is_awaited = number, False
-        elif expectation[1] == "error":
-            where = expectation[2]
-            if where == "below":
-                is_awaited = True
-            else:
-                yield above if where == "above" else number + int(where or 0), _ANY_CODE
+def _expectation(line: str) -> re.Match[str] | None:
+    return _EXPECTATION.search(_split(line)[1]) if "expected-" in line else None
 
 
-def _ignored(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """A comment on a line of its own holds for the next line that is not a comment."""
-    codes: list[str] = []
-    for number, line in enumerate(lines):
-        if not codes and _IGNORE not in line:
-            continue
-        code, comment = _split(line)
-        for listed in _IGNORED_CODES.findall(comment):
-            codes += re.findall(r"[\w-]+", listed)
-        if code.strip() or "//" not in line:
-            yield from ((number, ignored) for ignored in codes)
-            codes = []
+def _ignored(line: str, above: Sequence[str]) -> Iterator[str]:
+    """The codes named at the end of the line, and in the comment lines directly above it."""
+    comments = [_split(line)[1]]
+    for code, comment in map(_split, above):
+        if code.strip() or not comment:
+            break
+        comments.append(comment)
+    for listed in _IGNORED_CODES.findall("\n".join(comments)):
+        yield from re.findall(r"[\w-]+", listed)
 
 
 def _split(line: str) -> tuple[str, str]:
-    """The line's code and its comment."""
+    """The line's code, and its comment with the slashes."""
     match = _CODE_THEN_COMMENT.match(line)
-    return (match[1], match[2]) if match else (line, "")
+    return (match[1], f"//{match[2]}") if match else (line, "")

@@ -15,16 +15,25 @@ _LONGEST_PATH = 8
 
 def check(op: Operation) -> Iterator[Finding]:
     sound: list[tuple[Operand, Value]] = []
+    findings: list[Finding] = []
     for use in op.operands:
         if use.slot.may_define or is_guessed_around(op, use.name):
             continue
         value = use.value
         finding = _isolated(use, value) or _dominance(use, value) if value else _undefined(use)
         if finding:
-            yield finding
+            findings.append(finding)
         elif value:
             sound.append((use, value))
+    yield from _misplaced(op, [f for f in findings if f.diagnostic.code == "out-of-scope"])
+    yield from (f for f in findings if f.diagnostic.code != "out-of-scope")
     yield from types.check_uses(op, sound)
+
+
+def _misplaced(op: Operation, out_of_scope: Sequence[Finding]) -> Iterator[Finding]:
+    """An op that has strayed from its region loses all its operands, and its users lose it."""
+    for finding in out_of_scope:
+        yield finding._replace(cause=out_of_scope[0].cause, explains=[("isolated-from-above", op)])
 
 
 def _undefined(use: Operand) -> Finding | None:
@@ -37,7 +46,7 @@ def _undefined(use: Operand) -> Finding | None:
     scope = next((o for o in op.ancestors() if o.has_trait("IsIsolatedFromAbove")), None)
     value = nearest_hidden_definition(op, use.name, scope)
     if value is None:
-        cause = use.spelling, scope
+        cause = use.name, scope
         return error("undefined-value", f"{name} is not defined", use.span, cause=cause)
     owner = value.block.parent_op
     # MLIR binds a use to the next definition of its name, and verifies only what can be reached.
@@ -48,7 +57,7 @@ def _undefined(use: Operand) -> Finding | None:
         f"{name} is out of scope here: it is defined in {which} region of {quoted(owner.name)}"
         " and ends with that region"
     )
-    return error("out-of-scope", message, use.span, _defined(value), cause=value)
+    return error("out-of-scope", message, use.span, _defined(value), cause=_origin(value))
 
 
 def _isolated(use: Operand, value: Value) -> Finding | None:
@@ -65,7 +74,7 @@ def _isolated(use: Operand, value: Value) -> Finding | None:
                 use.span,
                 _defined(value),
                 Related(op.name_span, f"{barrier} is isolated from above"),
-                cause=value,
+                cause=_origin(value),
             )
     return None
 
@@ -94,7 +103,14 @@ def _dominance(use: Operand, value: Value) -> Finding | None:
         message += " exist until that op has ended"
     else:
         message = f"{name} is used before it is defined"
-    return error("dominance", message, use.span, *related, cause=value)
+    # A definition that has slipped below the terminator is one fault, not two.
+    explains = [("missing-terminator", use.op)]
+    return error("dominance", message, use.span, *related, cause=_origin(value), explains=explains)
+
+
+def _origin(value: Value) -> Operation | Value:
+    """All the results of an op are misplaced together."""
+    return value.defining_op or value
 
 
 def _turning_point(home: Block, path: Sequence[int]) -> Iterator[Related]:
