@@ -40,6 +40,7 @@ class Buffer:
         self.cells = Cells(scalars, ops, callees, self.calls)
         self.is_in_order = True  # False in a region that runs at a time of its own
         self.frees: list[Free] = []
+        self._spellings: set[str] = set()
         # Each of these is a set of paths.
         self._names: dict[Value, Formula] = {}  # on which the value names the buffer
         self.freed = NEVER
@@ -51,16 +52,25 @@ class Buffer:
     def named_by(self, value: Value | None) -> Formula:
         return self._names.get(value, NEVER) if value else NEVER
 
+    def named_at(self, operand: Operand) -> Formula:
+        # Most operands are others, and their names say so for less than looking them up.
+        return self.named_by(operand.value) if operand.name in self._spellings else NEVER
+
+    def is_dangling(self, paths: Formula) -> bool:
+        """Whether a use on one of the paths could be a new fault."""
+        return bool((self.freed & paths) - self._reported)
+
     def bind(self, value: Value, naming: Formula, paths: Formula) -> None:
         if naming or value in self._names:
             self._names[value] = paths.choose(naming, self.named_by(value))
+            self._spellings.add(value.name)
             self._slice.follow(value)
 
     # Ops
 
     def run(self, op: Operation, paths: Formula) -> None:
         """What the op does, apart from its regions, its callee's body and passing values on."""
-        named = [(o, self.named_by(o.value) & paths) for o in op.operands]
+        named = [(o, self.named_at(o) & paths) for o in op.operands]
         result = NEVER
         if op.name == lifetimes.CONDITIONAL_DEALLOC and op.is_exact:
             self._free_unless_retained(op, paths)
@@ -154,7 +164,7 @@ class Buffer:
 
     def enter(self, call: Operation, paths: Formula) -> None:
         if not self.calls:
-            naming = [o for o in call.operands if self.named_by(o.value) & paths]
+            naming = [o for o in call.operands if self.named_at(o) & paths]
             # A callee that misuses one argument by itself has a warning of its own.
             self._entry = naming[0], self.freed if len(naming) == 1 else None
         self.calls.append(call)

@@ -3,7 +3,7 @@
 from mlir_lens.ir.analysis.calls import callee_of, has_body
 from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.dialects.semantics import CALLS
-from mlir_lens.ir.model import Operation, Region, index
+from mlir_lens.ir.model import Operation, Region, Value, index
 from mlir_lens.ir.syntax.nodes import REPAIRED, FullStatement, RegionNode
 
 
@@ -12,6 +12,8 @@ class Callees:
         self.home = home  # the region that holds the function
         self.versions: dict[str, object] = {}
         self.found: dict[str, Operation] = {}
+        # What `slices` has found out about a parameter, within so many calls.
+        self.interests: dict[tuple[Value, int], int] = {}
         # False once a name has been looked up somewhere else than in `home`.
         self.is_complete = True
 

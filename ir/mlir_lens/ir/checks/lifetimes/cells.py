@@ -11,7 +11,7 @@ from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import NEVER, Formula
 from mlir_lens.ir.checks.lifetimes.reports import Site
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
-from mlir_lens.ir.checks.lifetimes.slices import Slice
+from mlir_lens.ir.checks.lifetimes.slices import Interest, Slice
 from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.dialects.semantics import Access
 from mlir_lens.ir.model import Operation, Value
@@ -112,9 +112,9 @@ class Cells:
             for operand in op.operands:
                 for origin in origins(operand.value) if operand.value else ():
                     if origin == memory or _is_parameter(origin):
-                        self._slice.follow(origin, is_active=True)
+                        self._slice.follow(origin, Interest.CHANGES)
         if isinstance(memory, Value):
-            self._slice.follow(memory, is_active=True)
+            self._slice.follow(memory, Interest.CHANGES)
         elif memory not in self._watched:
             self._watched.add(memory)
             for op in (store, *self._calls):
@@ -126,9 +126,9 @@ class Cells:
             callee = self._callees.of(op)
             if callee and has_body(callee) and any(callee.walk([name, *semantics.CALLS])):
                 self._resets.setdefault(op, set()).add(name)
-                self._slice.add(op, True)
+                self._slice.add(op)
             elif op.name in semantics.GLOBAL_ADDRESSES and op.result:
-                self._slice.follow(op.result, is_active=True)
+                self._slice.follow(op.result, Interest.CHANGES)
 
 
 def outside_owner(memory: Memory, function: Operation) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from mlir_lens.ir.analysis import forwarding
 from mlir_lens.ir.analysis.arithmetic import integer_width
 from mlir_lens.ir.analysis.calls import callee_name
-from mlir_lens.ir.analysis.structure import control_of, enclosing_function, is_function
+from mlir_lens.ir.analysis.structure import control_of, enclosing_function, is_function, is_loop
 from mlir_lens.ir.analysis.trip_counts import trip_count
 from mlir_lens.ir.checks.lifetimes import context, iteration
 from mlir_lens.ir.checks.lifetimes.blocks import Blocks, Runner
@@ -19,20 +19,23 @@ from mlir_lens.ir.checks.lifetimes.flows import Flow, Passed
 from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, NEVER, Formula, Formulas, TooComplex
 from mlir_lens.ir.checks.lifetimes.reports import arm_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
-from mlir_lens.ir.checks.lifetimes.slices import Slice
+from mlir_lens.ir.checks.lifetimes.slices import MAX_CALLS, Interest, Slice
 from mlir_lens.ir.checks.lifetimes.terms import Term, hidden
 from mlir_lens.ir.dialects import integers, lifetimes
-from mlir_lens.ir.dialects.semantics import Control
+from mlir_lens.ir.dialects.semantics import CALLS, Control
 from mlir_lens.ir.model import Block, Operand, Operation, Region, Value
 
-_MAX_CALLS, _MAX_NESTING = 4, 24
+_MAX_NESTING = 24
 _FOLLOWED = (Control.ONCE, Control.CHOICE, Control.FOR, Control.WHILE)
 
 
 class Run:
     def __init__(self, root: Value, formulas: Formulas, callees: Callees) -> None:
         self._root, self._callees, self._budget = root, callees, formulas.budget
-        self._scalars, self._slice = Scalars(formulas, callees), Slice(formulas.budget)
+        self._scalars, self._slice = (
+            Scalars(root.block, formulas, callees),
+            Slice(formulas.budget, callees),
+        )
         self._terms = self._scalars.terms
         self.buffer = Buffer(root, self._scalars, self._slice, callees)
         self._functions: list[Operation | None] = []
@@ -48,9 +51,9 @@ class Run:
         ]
         context.learn(block, self._scalars, buffer.reports)
         for stop in context.stops(self._functions[0]):
-            self._slice.add(stop, True)
+            self._slice.add(stop)
         if op:
-            self._slice.add(op, True)
+            self._slice.add(op)
         buffer.bind(root, ALWAYS, ALWAYS)
         paths, after = ALWAYS, op.index if op else -1
         while True:
@@ -98,7 +101,7 @@ class Run:
         return [
             Passed(NEVER, self._scalars.term(operand), width)
             if (width := integer_width(operand.type))
-            else Passed(self.buffer.named_by(operand.value))
+            else Passed(self.buffer.named_at(operand))
             for operand in operands
         ]
 
@@ -114,8 +117,13 @@ class Run:
 
     def _op(self, op: Operation, paths: Formula) -> Formula:
         buffer = self.buffer
-        if op.form.regions and not self._slice.is_active[op] and not buffer.freed & paths:
-            return paths
+        interest = self._slice.interest[op]
+        if (op.form.regions or op.name in CALLS) and not buffer.is_dangling(paths):
+            if interest is Interest.ACCESSES:
+                return paths
+            if interest is Interest.HANDS_ON and is_loop(op):
+                buffer.handed_on |= paths
+                return paths
         callee = self._callees.with_body(op)
         if callee and (given := self._given(op, callee, paths)):
             return self._call(op, callee, paths, given)
@@ -132,12 +140,12 @@ class Run:
 
     def _given(self, call: Operation, callee: Operation, paths: Formula) -> Formula:
         """The paths on which a call that can be followed is given the buffer."""
-        if callee in self._functions or len(self._functions) > _MAX_CALLS or call.form.successors:
+        if callee in self._functions or len(self._functions) > MAX_CALLS or call.form.successors:
             return NEVER
         given = NEVER
         if call.name != lifetimes.ASYNC_CALL:
             for operand in call.operands:
-                given |= self.buffer.named_by(operand.value)
+                given |= self.buffer.named_at(operand)
         return given & paths
 
     def _call(self, call: Operation, callee: Operation, paths: Formula, given: Formula) -> Formula:
@@ -162,7 +170,7 @@ class Run:
             return self._while(op, Flow(paths, self._passed(forwarding.inits(op))), Flow())
         if control is None:
             # It may run its regions at any time or never, so nothing in them is certain.
-            if self._slice.is_active[op]:
+            if self._slice.interest[op] is not Interest.ACCESSES:
                 self.buffer.handed_on |= paths
                 self.buffer.cells.holding.clear()
             return Flow(paths)

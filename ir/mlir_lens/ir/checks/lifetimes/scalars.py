@@ -10,6 +10,7 @@ from mlir_lens.ir.analysis.arithmetic import integer_width, predicate_of, signed
 from mlir_lens.ir.analysis.branches import affine_constraints, switch_cases
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.dominance import block_dominates
 from mlir_lens.ir.analysis.effects import storage_of
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
@@ -26,15 +27,16 @@ _AFFINE_NAMES = {"+": "add", "-": "sub", "*": "mul"}
 
 
 class Scalars:
-    def __init__(self, formulas: Formulas, callees: Callees) -> None:
+    def __init__(self, start: Block, formulas: Formulas, callees: Callees) -> None:
         self.formulas, self.terms = formulas, Terms(formulas)
         # What holds on every path: the tests around the buffer's origin, and assertions.
         self.context = ALWAYS
-        self._callees = callees
+        self._start, self._callees = start, callees
         self._bound: dict[Value, Term] = {}  # by control flow
         self._read: dict[Value, Term] = {}  # since the last binding
         self._visits = Counter[Block]()
         self._opaque: dict[tuple[Value, int], Term] = {}  # one for each visit of its block
+        self._is_first: dict[Block, Formula] = {}  # for the heads of the loops around the start
         self._depth = 0
 
     def enter(self, block: Block) -> None:
@@ -192,13 +194,31 @@ class Scalars:
         op, owner = value.defining_op, value.block.parent_op
         if self._depth >= _MAX_DEPTH:
             return hidden(width)
-        if op is None and owner and not value.block.index:
+        if op is None and owner:
+            if is_function(owner) and not value.block.index:
+                return Unknown(Source.INPUT, width)
             if control_of(owner) is Control.FOR and value.index == 0:
                 return self._some_iteration(owner)
-            return Unknown(Source.INPUT, width) if is_function(owner) else hidden(width)
+            return (
+                self._carried(value, owner, width)
+                if self._is_around_start(value)
+                else hidden(width)
+            )
         if op and (callee := self._callees.with_body(op)):
             return self._returned(op, callee, value.index)
         return Unknown(_source(op) if op else Source.HIDDEN, width)
+
+    def _is_around_start(self, argument: Value) -> bool:
+        """Whether its block heads a loop that the run starts in, and not one that has ended."""
+        head, inner = argument.block, self._start
+        while inner.region != head.region and inner.parent_op:
+            inner = inner.parent_op.block
+        if head.index:
+            return inner.region == head.region and inner.index in control_flow(
+                head.region
+            ).cycle_of(head.index)
+        owner = head.parent_op
+        return owner is not None and owner.span.touches(self._start.start)
 
     def _some_iteration(self, loop: Operation) -> Term:
         (lower, upper, step), terms = self.bounds(loop), self.terms
@@ -206,6 +226,20 @@ class Scalars:
         counter = terms.apply("add", terms.apply("mul", earlier, step, 64), lower, 64)
         self.context &= terms.compare("sge", earlier, 0, 64) & self.is_below(loop, counter, upper)
         return counter
+
+    def _carried(self, value: Value, owner: Operation, width: int) -> Term:
+        """In the iteration in which the run starts, it is known only if that is the first."""
+        head, sources = value.block, forwarding.sources(value) or []
+        starts = [source for source in sources if not block_dominates(head, source.op)]
+        if len(starts) != 1 or len(sources) == 1:
+            return hidden(width)
+        if head not in self._is_first:
+            if control_of(owner) is Control.FOR:
+                pair = self.term_of(head.arguments[0]), self.bounds(owner)[0]
+                self._is_first[head] = self.terms.compare("eq", *pair, 64)
+            else:
+                self._is_first[head] = self.terms.truth(Unknown(Source.INPUT, 1))
+        return self.terms.choose(self._is_first[head], self.term(starts[0]), hidden(width))
 
     def _returned(self, call: Operation, callee: Operation, position: int) -> Term:
         body = callee.regions[0].entry

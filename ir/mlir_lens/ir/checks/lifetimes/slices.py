@@ -1,49 +1,54 @@
 """The ops that matter to one buffer. A run visits only these, and adds to them as it goes."""
 
 from bisect import bisect_right, insort
+from collections.abc import Iterator
+from enum import IntEnum, auto
 
+from mlir_lens.ir.analysis.calls import callee_name
 from mlir_lens.ir.analysis.effects import effect_of
 from mlir_lens.ir.analysis.loops import loop_nest
 from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import Budget
-from mlir_lens.ir.dialects.semantics import Effect
-from mlir_lens.ir.model import Block, Operation, Region, Value
+from mlir_lens.ir.dialects.lifetimes import FREEING_FUNCTIONS
+from mlir_lens.ir.dialects.semantics import READING_FUNCTIONS, Effect
+from mlir_lens.ir.model import Block, Operand, Operation, Region, Value
 
+MAX_CALLS = 4  # how deep a run goes into callees
 ACCESS = Effect.READ | Effect.WRITE
 _HARMLESS = ACCESS | Effect.OVERWRITE | Effect.VIEW | Effect.REINTERPRET
+_OPAQUE = Effect.UNKNOWN | Effect.DERIVE | Effect.KEEP
+
+
+class Interest(IntEnum):
+    """The most that an op, or one in it, may do with the buffer."""
+
+    ACCESSES = auto()
+    HANDS_ON = auto()  # to code that is not known
+    CHANGES = auto()  # its state, or which values name it
 
 
 class Slice:
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
-        self._followed: set[Value] = set()
+    def __init__(self, budget: Budget, callees: Callees) -> None:
+        self._budget, self._callees = budget, callees
+        self._followed: set[tuple[Value, Interest]] = set()
         self._ops: dict[Block, list[Operation]] = {}  # in order
         self._positions: dict[Region, list[int]] = {}  # of the blocks in the region's loop nest
-        # Whether each op, or one in it, may do more than read and write the buffer.
-        self.is_active: dict[Operation, bool] = {}
+        self.interest: dict[Operation, Interest] = {}
 
-    def follow(self, value: Value, is_active: bool = False) -> None:
+    def follow(self, value: Value, at_least: Interest = Interest.ACCESSES) -> None:
         """Add the uses of a value and of its views."""
-        pending = [value]
-        while pending:
-            if (value := pending.pop()) in self._followed:
-                continue
-            self._followed.add(value)
-            for use in value.uses:
-                effect = effect_of(use)
-                self.add(use.op, is_active or bool(effect & ~_HARMLESS))
-                if Effect.VIEW in effect:
-                    pending += use.op.results[:1]
+        for use, effect in _uses_with_views(value, at_least, self._followed):
+            self.add(use.op, max(at_least, _interest(use, effect, self._callees, MAX_CALLS)))
 
-    def add(self, inner: Operation, is_active: bool) -> None:
+    def add(self, inner: Operation, interest: Interest = Interest.CHANGES) -> None:
         self._budget.steps += 40  # a long slice is no explosion
-        for op in (inner, *inner.ancestors()):
-            known = self.is_active.get(op)
-            if is_function(op) or known or known is is_active:
-                return
-            self.is_active[op] = is_active
-            if known is None:
+        op: Operation | None = inner
+        while op and not is_function(op) and self.interest.get(op, 0) < interest:
+            if op not in self.interest:
                 self._place(op)
+            self.interest[op] = interest
+            op = op.parent_op
 
     def _place(self, op: Operation) -> None:
         block = op.block
@@ -67,3 +72,37 @@ class Slice:
 
 def _index(op: Operation) -> int:
     return op.index
+
+
+def _uses_with_views(
+    value: Value, interest: Interest, seen: set[tuple[Value, Interest]]
+) -> Iterator[tuple[Operand, Effect]]:
+    pending = [value]
+    while pending:
+        if ((value := pending.pop()), interest) not in seen:
+            seen.add((value, interest))
+            for use in value.uses:
+                effect = effect_of(use)
+                yield use, effect
+                if Effect.VIEW in effect:
+                    pending += use.op.results[:1]
+
+
+def _interest(use: Operand, effect: Effect, callees: Callees, depth: int) -> Interest:
+    if not effect & ~_HARMLESS:
+        return Interest.ACCESSES
+    if not effect & ~(_HARMLESS | _OPAQUE):
+        return Interest.HANDS_ON
+    if effect != Effect.CALL or callee_name(use.op) in FREEING_FUNCTIONS:
+        return Interest.CHANGES
+    callee = callees.with_body(use.op)
+    parameters = callee.regions[0].entry.arguments if callee and depth else []
+    if use.position >= len(parameters):
+        only_reads = not callee and callee_name(use.op) in READING_FUNCTIONS
+        return Interest.ACCESSES if only_reads else Interest.HANDS_ON
+    key = (parameters[use.position], depth)
+    if key not in callees.interests:
+        inside = _uses_with_views(key[0], Interest.ACCESSES, set())
+        found = (_interest(inner, effect, callees, depth - 1) for inner, effect in inside)
+        callees.interests[key] = max(found, default=Interest.ACCESSES)
+    return Interest(callees.interests[key])

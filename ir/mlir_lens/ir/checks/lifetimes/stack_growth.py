@@ -3,12 +3,13 @@
 import math
 
 from mlir_lens.ir.analysis.memory import allocation_size, releasing_scope
-from mlir_lens.ir.analysis.structure import control_of, path_out
+from mlir_lens.ir.analysis.structure import control_of, is_function, path_out
 from mlir_lens.ir.analysis.trip_counts import Repetition, repetitions
 from mlir_lens.ir.checks.lifetimes.reports import end_of
 from mlir_lens.ir.diagnostics import Diagnostic, Related, Severity
-from mlir_lens.ir.dialects.semantics import STACK_RESETS
-from mlir_lens.ir.model import Operation
+from mlir_lens.ir.dialects import integers
+from mlir_lens.ir.dialects.semantics import LOADS, STACK_RESETS
+from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.form import Kind
 
 LIMIT = 64 * 1024
@@ -29,7 +30,9 @@ def stack_growth(alloca: Operation) -> Diagnostic | None:
     elif each is None:
         if size is None or size.bytes is None:
             return None  # its elements may well be small
-        amount, total = "more stack", "by a size that has no bound"
+        if size.bytes * trips < LIMIT and not any(map(_is_unbounded, alloca.operands)):
+            return None
+        amount, total = "more stack", "by a size that is not constant"
     elif each * trips < LIMIT:
         return None
     else:
@@ -50,6 +53,24 @@ def _loops_around(alloca: Operation) -> list[Repetition]:
         if op.parent_op is None or control_of(op.parent_op) is None:
             break
     return loops
+
+
+def _is_unbounded(size: Operand) -> bool:
+    """Whether it grows with an input. What is computed in other ways may be small."""
+    pending, seen = [size.value], set[Value]()
+    while pending:
+        if (value := pending.pop()) is None or value in seen:
+            continue
+        seen.add(value)
+        op, owner = value.defining_op, value.block.parent_op
+        if op is None:
+            if owner and is_function(owner) and not value.block.index:
+                return True
+        elif op.name in integers.MEASUREMENTS or op.name in LOADS:
+            return True
+        elif op.name in integers.CASTS or integers.BINARY.get(op.name) in ("add", "mul"):
+            pending += [operand.value for operand in op.operands]
+    return False
 
 
 def _may_be_reset(alloca: Operation, outermost: Operation) -> bool:

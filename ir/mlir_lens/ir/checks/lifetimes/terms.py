@@ -36,6 +36,7 @@ class Applied:
     right: "Term"
     width: int  # of its operands
     height: int
+    is_hidden: bool
 
 
 @dataclass(eq=False, slots=True)
@@ -72,13 +73,15 @@ class Terms:
         return self._made[key]
 
     def _applied(self, name: str, left: Term, right: Term, width: int) -> Term:
-        # What is one of a few constants stays so, and needs no search for a witness.
-        if isinstance(left, Choice) and isinstance(right, int):
+        # What is one of a few constants stays so, and what is hidden stays apart from the rest.
+        if isinstance(left, Choice) and (isinstance(right, int) or _is_hidden(left.otherwise)):
             return self._in_each_arm(left, lambda arm: self.apply(name, arm, right, width))
-        if isinstance(right, Choice) and isinstance(left, int):
+        if isinstance(right, Choice) and (isinstance(left, int) or _is_hidden(right.otherwise)):
             return self._in_each_arm(right, lambda arm: self.apply(name, left, arm, width))
         height = 1 + max(_height(left), _height(right))
-        return hidden(width) if height > _MAX_HEIGHT else Applied(name, left, right, width, height)
+        if height > _MAX_HEIGHT:
+            return hidden(width)
+        return Applied(name, left, right, width, height, _is_hidden(left) or _is_hidden(right))
 
     def _in_each_arm(self, choice: Choice, change: Callable[[Term], Term]) -> Term:
         return self.choose(choice.paths, change(choice.then), change(choice.otherwise))
@@ -134,6 +137,12 @@ class Terms:
 
 def hidden(width: int) -> Unknown:
     return Unknown(Source.HIDDEN, width)
+
+
+def _is_hidden(term: Term) -> bool:
+    if isinstance(term, Unknown):
+        return term.source is Source.HIDDEN
+    return isinstance(term, Applied) and term.is_hidden
 
 
 def _height(term: Term) -> int:

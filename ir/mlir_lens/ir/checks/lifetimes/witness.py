@@ -112,7 +112,5 @@ def _guesses(count: int, constants: list[int]) -> Iterator[Sequence[int]]:
     yield from islice(product(likely, repeat=count), _TRIES // 4)
     random = Random(0)
     for _ in range(_TRIES):
-        yield [
-            random.choice((random.choice(_SMALL), random.choice(likely), random.getrandbits(12)))
-            for _ in range(count)
-        ]
+        pools = (_SMALL, likely, range(1 << 6), range(1 << 31))
+        yield [random.choice(random.choice(pools)) for _ in range(count)]
