@@ -17,7 +17,7 @@ from mlir_lens.server.lsp.traversal import operations_in
 from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS, SettingsError, unknown, validated
 from mlir_lens.transforms import Options, Plan, Refusal, apply
 from mlir_lens.transforms.driver import plan_for
-from mlir_lens.transforms.registry import TRANSFORMS, targets_at
+from mlir_lens.transforms.registry import TRANSFORMS, ops_at
 from mlir_lens.transforms.transform import Transform
 
 
@@ -80,9 +80,10 @@ class Offer:
 
 
 def candidates_at(document: Document, offset: int) -> list[tuple[Transform, Operation]]:
+    ops: list[Operation] = []
     with contained("Finding transforms"):
-        return targets_at(document.snapshot, offset)
-    return []
+        ops = ops_at(document.snapshot, offset)
+    return [(transform, op) for op in ops for transform in _concerning(op)]
 
 
 def offers_at(document: Document, offset: int) -> Iterator[Offer]:

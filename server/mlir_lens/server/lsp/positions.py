@@ -80,6 +80,11 @@ class Positions:
     def range(self, span: Span) -> types.Range:
         return types.Range(self.position(span.start), self.position(span.end))
 
+    def json_range(self, span: Span) -> dict[str, dict[str, int]]:
+        """For answers with thousands of ranges, which cattrs would take long to convert."""
+        ends = zip(("start", "end"), map(self.position, span), strict=True)
+        return {key: {"line": at.line, "character": at.character} for key, at in ends}
+
     def offset(self, position: types.Position) -> int:
         """A column past the end of its line means that end; one inside a character, its start."""
         start, end = self.line_span(position.line)

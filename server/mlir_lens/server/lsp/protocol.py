@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO, cast
 
+import attrs
 from cattrs import transform_error
 from lsprotocol import types
 from pygls import io_
@@ -72,6 +73,14 @@ class Protocol(LanguageServerProtocol):
             return self._converter.structure(data, kind)
         except Exception as error:
             raise JsonRpcInvalidParams("; ".join(transform_error(error))) from None
+
+    def plain(self, value: Any) -> Any:
+        """An object of lsprotocol as the dictionary that JSON needs."""
+        return self._converter.unstructure(value) if attrs.has(type(value)) else value
+
+    def rehearse(self, message: Any) -> None:
+        """cattrs compiles code for each type on first use, which takes several milliseconds."""
+        self.structure(self.plain(message), type(message))
 
     def _receive(self, data: Any) -> None:
         if not isinstance(data, dict):

@@ -28,7 +28,7 @@ from mlir_lens.server.lsp.features import (
     sync,
     workspace_symbols,
 )
-from mlir_lens.server.lsp.scheduler import Priority
+from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
 from mlir_lens.server.lsp.server import Server
 
 Handler = Callable[[Any, Any], Any]
@@ -126,5 +126,13 @@ def _on_document(handler: Handler, priority: Priority, server: Server, params: A
     document = server.documents.get(params.text_document.uri)
     result = document and handler(document, params)
     if isinstance(result, Generator):
-        return server.scheduler.finish(result, document, priority)
+        return server.scheduler.finish(_then_converted(server, result), document, priority)
+    return result
+
+
+def _then_converted(server: Server, steps: Steps[Any]) -> Steps[Any]:
+    """Turning a long list into JSON takes long too, and must not hold up a keystroke."""
+    result = yield from steps
+    if isinstance(result, list):
+        return (yield from gathered(map(server.protocol.plain, result)))
     return result

@@ -1,4 +1,4 @@
-"""Transforms and quick fixes as code actions: listed from plans, and written only when chosen."""
+"""Code actions: quick fixes, then transforms, listed from plans and written only when chosen."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +7,7 @@ from lsprotocol import types
 
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import request_failed
+from mlir_lens.server.lsp.features import quick_fixes
 from mlir_lens.server.lsp.offers import Offer, Target, candidates_at, offer_for
 from mlir_lens.server.lsp.scheduler import Steps, gathered
 from mlir_lens.server.lsp.server import Server
@@ -26,6 +27,8 @@ def code_actions(
 ) -> Steps[list[types.CodeAction]]:
     span, only = document.positions.span(params.range), params.context.only
     actions: list[types.CodeAction] = []
+    if _is_wanted(types.CodeActionKind.QuickFix.value, only):
+        actions = yield from quick_fixes.actions(document, span, params.context)
     # From the indentation, or with whole lines selected, the user means the line's op.
     start, end = document.positions.line_span(document.positions.line_of(span.start))
     line = document.text[start:end]
@@ -36,6 +39,8 @@ def code_actions(
 def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
     if action.edit or action.data is None:
         return action
+    if action.kind == types.CodeActionKind.QuickFix:
+        return quick_fixes.resolve(server, action)
     target: Target = server.protocol.structure(action.data, Target)
     document = server.document_at(target.uri, target.version)
     offer = offer_for(document, target).written()

@@ -17,9 +17,9 @@ from mlir_lens.server.lsp.markdown import counted
 from mlir_lens.server.lsp.offers import offers_in
 from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
 from mlir_lens.server.lsp.server import Server
+from mlir_lens.server.lsp.sizes import rounded
 from mlir_lens.server.lsp.traversal import holders
 from mlir_lens.transforms import Plan
-from mlir_lens.transforms.wording import size_text
 
 _COMMAND = "mlirLens.transforms"
 _MOST_COUNTED = 100  # planning thousands would keep a core busy after every edit
@@ -80,5 +80,5 @@ def _command(document: Document, function: Operation) -> Steps[types.Command]:
 
 def _total(total: Total) -> str:
     if total.is_partial:
-        return f"{size_text(total.bytes)} + dynamic" if total.bytes else "dynamic"
-    return size_text(total.bytes)
+        return f"{rounded(total.bytes)} + dynamic" if total.bytes else "dynamic"
+    return rounded(total.bytes)

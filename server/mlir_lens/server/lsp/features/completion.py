@@ -1,7 +1,6 @@
 """Completion: values that dominate the cursor, blocks, symbols, aliases, op names and types."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -9,10 +8,9 @@ from typing import Any, NamedTuple
 from lsprotocol import types
 
 from mlir_lens.ir import Operation, Snapshot, Span
-from mlir_lens.ir.analysis.control_flow import control_flow
-from mlir_lens.ir.analysis.dominance import may_be_graph_region
+from mlir_lens.ir.analysis.visibility import values_at
 from mlir_lens.ir.dialects.table import is_upstream
-from mlir_lens.ir.model import Block, Region, Value, index
+from mlir_lens.ir.model import Region, index
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.server.lsp import markdown, names
@@ -93,48 +91,17 @@ def _candidates(snapshot: Snapshot, offset: int, before: str, typed: str) -> Ite
 
 
 def _values(region: Region, offset: int, line_start: int) -> Iterator[_Item]:
-    seen = {""}
-    for value in _available(region, offset, line_start):
-        if value.spelling not in seen and value.name and not value.span.touches(offset):
-            seen.add(value.spelling)
+    for value in values_at(region.section, offset):
+        op = value.defining_op
+        # An op that ends earlier on this line, and has no region, is the one that is being typed.
+        is_own = op and op.span.end > line_start and not op.regions and _is_last(op, offset)
+        if not is_own and not value.span.touches(offset):
             yield _Item(value.spelling, _Kinds.Variable, value.type_text)
 
 
-def _available(region: Region, offset: int, line_start: int) -> Iterator[Value]:
-    """The values that an op at the offset may use, nearest first."""
-    block = region.block_at(offset)
-    position = bisect_left(
-        range(len(block.node.statements)), offset, key=lambda n: block.operation(n).span.end
-    )
-    # An op that ends earlier on this line, and has no region, is the one that is being typed.
-    last = block.operation(position - 1) if position else None
-    is_unfinished = last and last.span.end > line_start and not last.regions
-    position -= bool(is_unfinished and not block.statement_at(offset))
-    while True:
-        yield from _defined_in(block, position)
-        parent = block.parent_op
-        if parent and parent.spec and may_be_graph_region(block.region):
-            later = range(position + 1, len(block.node.statements))
-            yield from (value for n in later for value in block.operation(n).results)
-        flow, number = control_flow(block.region), block.index
-        while number:
-            # Nothing branches to a block that has just been typed; the entry will dominate it.
-            number = flow.immediate_dominators.get(number, 0)
-            dominator = block.region.block(number)
-            yield from _defined_in(dominator, len(dominator.node.statements))
-        if parent is None or parent.has_trait("IsIsolatedFromAbove"):
-            return
-        if parent.spec is None:
-            guesses = map(parent.guessed_argument, parent.statement.names)
-            yield from (v for v in guesses if v and block.region.lookup(v.name) == v)
-            yield from parent.regions[0].entry.arguments
-        block, position = parent.block, parent.index
-
-
-def _defined_in(block: Block, end: int) -> Iterator[Value]:
-    for position in reversed(range(end)):
-        yield from block.operation(position).results
-    yield from block.arguments
+def _is_last(op: Operation, offset: int) -> bool:
+    following = op.next
+    return following is None or following.start > offset
 
 
 def _blocks(region: Region) -> Iterator[_Item]:

@@ -8,8 +8,8 @@ from mlir_lens.ir import Operation, Span
 from mlir_lens.ir.analysis.memory import ALLOCATION_OPS, allocation_size
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained
-from mlir_lens.server.lsp.features.hover.buffers import size_words
 from mlir_lens.server.lsp.scheduler import Steps, gathered
+from mlir_lens.server.lsp.sizes import size_words
 from mlir_lens.server.lsp.traversal import operations_in
 
 

@@ -19,6 +19,19 @@ def initialize(server: Server, params: types.InitializeParams) -> None:
 
 def initialized(server: Server, _params: types.InitializedParams) -> None:
     settings.start_following(server)
+    _rehearse_a_keystroke(server)
+
+
+def _rehearse_a_keystroke(server: Server) -> None:
+    """So that the first real one is as quick as the rest."""
+    place = types.Location("", types.Range(types.Position(0, 0), types.Position(0, 0)))
+    document = types.VersionedTextDocumentIdentifier(0, place.uri)
+    changes = [types.TextDocumentContentChangePartial(place.range, "")]
+    change = types.DidChangeTextDocumentParams(document, changes)
+    server.protocol.rehearse(types.DidChangeTextDocumentNotification(change))
+    related = [types.DiagnosticRelatedInformation(place, "")]
+    found = [types.Diagnostic(place.range, "", related_information=related)]
+    server.protocol.rehearse(types.PublishDiagnosticsParams(place.uri, found))
 
 
 def shutdown(server: Server, _params: None) -> None:

@@ -1,7 +1,7 @@
 """The outline: modules, functions and other symbols, their blocks, and aliases."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lsprotocol import types
 
@@ -11,7 +11,7 @@ from mlir_lens.ir.model import Region
 from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.server.lsp import names
 from mlir_lens.server.lsp.document import Document
-from mlir_lens.server.lsp.scheduler import Steps
+from mlir_lens.server.lsp.scheduler import Steps, gathered
 from mlir_lens.server.lsp.traversal import statements
 from mlir_lens.server.printable import printable
 
@@ -29,28 +29,31 @@ class Entry(NamedTuple):
     container: str | None
 
 
-def outline(
-    document: Document, _params: types.DocumentSymbolParams
-) -> Steps[list[types.DocumentSymbol] | list[types.SymbolInformation]]:
+def outline(document: Document, _params: types.DocumentSymbolParams) -> Steps[list[Any]]:
+    found = yield from gathered(entries(document.snapshot))
     path = "text_document.document_symbol.hierarchical_document_symbol_support"
-    is_nested = document.client.capability(path)
-    flat: list[types.SymbolInformation] = []
-    levels: list[list[types.DocumentSymbol]] = [[]]
-    for entry in entries(document.snapshot):
+    if document.client.capability(path):
+        return (yield from _nested(document, found))
+    return (yield from gathered(information(e, document.location(e.span)) for e in found))
+
+
+def _nested(document: Document, found: list[Entry]) -> Steps[list[dict[str, Any]]]:
+    levels: list[list[dict[str, Any]]] = [[]]
+    for entry in found:
+        del levels[min(entry.depth, _DEEPEST) + 1 :]
+        levels.append([])
+        levels[-2].append(
+            {
+                "name": entry.name,
+                "kind": entry.kind.value,
+                "detail": entry.detail,
+                "range": document.positions.json_range(entry.span),
+                "selectionRange": document.positions.json_range(entry.name_span),
+                "children": levels[-1],
+            }
+        )
         yield
-        if entry and is_nested:
-            del levels[min(entry.depth, _DEEPEST) + 1 :]
-            whole, name = map(document.positions.range, (entry.span, entry.name_span))
-            children: list[types.DocumentSymbol] = []
-            levels[-1].append(
-                types.DocumentSymbol(
-                    entry.name, entry.kind, whole, name, entry.detail, children=children
-                )
-            )
-            levels.append(children)
-        elif entry:
-            flat.append(information(entry, document.location(entry.span)))
-    return levels[0] if is_nested else flat
+    return levels[0]
 
 
 def information(entry: Entry, location: types.Location) -> types.SymbolInformation:

@@ -23,6 +23,7 @@ from mlir_lens.server.printable import printable
 CODE = "verifier"
 
 _MARKER = "// -----"
+_EXPECTATION = re.compile("expected-(?=error|warning|remark|note)")
 _MOST_OUTPUT = 4 << 20
 _LONGEST_MESSAGE = 1000
 _SEVERITIES = {"error": Severity.ERROR, "warning": Severity.WARNING, "remark": Severity.HINT}
@@ -103,6 +104,8 @@ def _input(snapshot: Snapshot) -> str:
     """The text on the same lines, with MLIR's marker just where our sections start."""
     parts = [section.span.of(snapshot.text) for section in snapshot.sections]
     parts = [re.sub(r"\r\n?", "\n", part) for part in parts]
+    # MLIR 22 complains of a test's expectations even when it is not asked to verify them.
+    parts = [_EXPECTATION.sub("expected_", part) for part in parts]
     if len(parts) == 1:
         return parts[0]
     first, *others = (part.replace(_MARKER, "// =====") for part in parts)

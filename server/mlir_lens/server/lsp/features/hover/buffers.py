@@ -1,11 +1,12 @@
 """What a hover says of a buffer: where it lives, its other names, and where it is freed."""
 
 from mlir_lens.ir.analysis.aliases import Use
-from mlir_lens.ir.analysis.memory import BufferFacts, Size, buffer_facts
+from mlir_lens.ir.analysis.memory import BufferFacts, buffer_facts
 from mlir_lens.ir.dialects.semantics import Storage
 from mlir_lens.ir.model import Value
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.markdown import bullets, code, line_link, listing, paragraphs, prose
+from mlir_lens.server.lsp.sizes import size_words
 from mlir_lens.transforms.wording import culprit, size_text
 
 _MOST_BUFFERS = 4
@@ -24,11 +25,6 @@ def describe(document: Document, value: Value) -> str:
     return paragraphs(*parts)
 
 
-def size_words(size: Size) -> str | None:
-    """`64 bytes`, or `%n * 4 bytes`."""
-    return None if size.bytes is None else " * ".join([*size.factors, size_text(size.bytes)])
-
-
 def _buffer(document: Document, value: Value, facts: BufferFacts, is_certain: bool) -> str:
     def place(use: Use) -> str:
         return f"{prose(culprit(use))} ({line_link(document, use.op.name_span)})"
@@ -39,7 +35,7 @@ def _buffer(document: Document, value: Value, facts: BufferFacts, is_certain: bo
         link = line_link(document, origin.span)
         subject = f"It {'names' if is_certain else 'may name'} {code(origin.spelling)} ({link}),"
     if size:
-        amount = size_words(size)
+        amount = size_words(size, size_text)
         home = f"{prose(amount) if amount else 'memory'} {_PLACES[size.storage]}"
     else:
         home = "memory that is allocated elsewhere"

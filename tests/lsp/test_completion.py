@@ -1,0 +1,98 @@
+import pytest
+
+BODY = """
+#map = affine_map<(d0) -> (d0)>
+!row = memref<4xf32>
+%global = my.value
+module @kernels { func.func private @inner() }
+func.func private @"odd name"()
+func.func @f(%arg: !row, %flag: i1) {
+  %first = arith.constant 0 : index
+  cf.cond_br %flag, ^left, ^join
+^left:
+  %left = arith.constant 1 : index
+  cf.br ^join
+^join:
+  %pair:2 = arith.mulsi_extended %first, %first : index
+  %loop = scf.for %i = %first to %first step %first iter_args(%sum = %first) -> index {
+    scf.if %flag {
+      %hidden = arith.constant 2 : index
+    }
+    IN_LOOP
+    %later = arith.constant 3 : index
+    scf.yield %sum : index
+  }
+  IN_BODY
+  return
+}
+"""
+
+
+def completed(editor, typed, where="IN_BODY"):
+    source = BODY.replace(where, typed if "$0" in typed else typed + "$0")
+    buffer = editor.open(source.replace("IN_LOOP", "").replace("IN_BODY", ""))
+    found = buffer.at_cursor("completion")
+    return buffer, found and found["items"]
+
+
+def labels(editor, typed, where="IN_BODY"):
+    return [item["label"] for item in completed(editor, typed, where)[1]]
+
+
+@pytest.mark.parametrize("typed", ["%x = arith.addi %", "%x = arith.addi %i, ", "my.use(%$0)"])
+def test_values_are_those_in_scope_that_dominate_nearest_first(editor, typed):
+    expected = ["%i", "%sum", "%pair#0", "%pair#1", "%first", "%arg", "%flag"]
+    assert labels(editor, typed, "IN_LOOP") == expected
+
+
+def test_value_has_its_type_and_replaces_what_was_typed(editor):
+    buffer, [item] = completed(editor, "%x = memref.load %arg")
+    assert (item["label"], item["detail"]) == ("%arg", "!row")
+    assert buffer.text_of(item["textEdit"]["range"]) == "%arg"
+
+
+def test_values_in_a_region_that_is_not_closed(editor):
+    buffer = editor.open("my.func @f(%a: i32) {\n  %b = my.op\n  my.use %$0")
+    assert [item["label"] for item in buffer.at_cursor("completion")["items"]] == ["%b", "%a"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("cf.br ^", ["^left", "^join"]),
+        ("call @", ["@kernels", '@"odd name"', "@f"]),
+        ("%x = my.launch @kernels::@", ["@inner"]),
+        ("%x = affine.apply #", ["#map"]),
+        ("%x = memref.alloc() : !", ["!row"]),
+    ],
+)
+def test_blocks_symbols_and_aliases(editor, typed, expected):
+    assert labels(editor, typed) == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [
+        ("%x = memref.all", "memref.alloc"),
+        ('%x = "memref.all', "memref.alloc"),
+        ("%x, %y = arith.muls", "arith.mulsi_extended"),
+        ("retu", "return"),
+        ("my.v", "my.value"),
+        ("%x = memref.alloc() : mem", "memref"),
+        ("%x = memref.alloc() : memref<4x?xbf", "bf16"),
+        ("%x = memref.alloc() : memref<4x8xbf", "bf16"),
+        ("%x = arith.index_cast %first : index to i12", "i128"),
+    ],
+)
+def test_op_names_and_types(editor, typed, first):
+    assert labels(editor, typed)[0] == first
+
+
+def test_long_list_is_cut_and_says_so(editor):
+    found = editor.open("$0").at_cursor("completion")
+    assert found["isIncomplete"] and len(found["items"]) == 300
+
+
+@pytest.mark.parametrize("typed", ["// see %", 'my.print "a b %'])
+def test_nothing_in_comments_and_strings(editor, typed):
+    assert completed(editor, typed)[1] is None

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+from lsp.editor import MODERN, PLAIN, Editor
+from lsp.samples import BUFFER_IN_UNKNOWN_OP, PROMOTE, SMALL_BUFFER, USE_BEFORE_DEFINITION
+from mlir_lens.ir.dialects.table import TABLE_FORMAT
+
+
+@pytest.fixture(scope="module")
+def running():
+    with Editor() as editor:
+        yield editor
+
+
+@pytest.fixture
+def editor(running):
+    running.configure()
+    return running
+
+
+def option(buffer, name="maxAllocSizeInBytes"):
+    listed = buffer.at_cursor("mlirLens/transforms")
+    return next(o["value"] for each in listed for o in each["options"] if o["name"] == name)
+
+
+def test_editor_wins_over_the_file_and_both_change_without_a_restart(editor, tmp_path):
+    (tmp_path / "mlir-lens.toml").write_text("max-alloc-size-in-bytes = 8")
+    buffer = editor.open(SMALL_BUFFER, (tmp_path / "a.mlir").as_uri())
+    assert "disabled" in buffer.actions(PROMOTE)[0]
+    editor.configure(maxAllocSizeInBytes=16)
+    assert "disabled" not in buffer.actions(PROMOTE)[0]
+    editor.configure(maxAllocSizeInBytes=None, trace={"server": "off"})
+    assert option(buffer) == 8
+    (tmp_path / "mlir-lens.toml").write_text("max-alloc-size-in-bytes = 32")
+    buffer.save()
+    assert option(buffer) == 32
+
+
+def test_settings_are_fetched_when_the_notification_has_none(editor):
+    buffer = editor.open(SMALL_BUFFER)
+    editor.client.set_configuration({"maxAllocSizeInBytes": 64}, section="mlirLens")
+    refreshes = editor.client.diagnostic_refresh_count
+    editor.notify("workspace/didChangeConfiguration", {"settings": None})
+    editor.until(lambda: editor.client.diagnostic_refresh_count > refreshes)
+    assert option(buffer) == 64
+
+
+def test_flag_wins_over_the_editor():
+    given = {"maxAllocSizeInBytes": 64, "indexBitwidth": 32}
+    capabilities = MODERN | {"workspace": {}}
+    with Editor(capabilities, ["--max-alloc-size-in-bytes", "8"], settings=given) as editor:
+        buffer = editor.open(SMALL_BUFFER)
+        assert (option(buffer), option(buffer, "indexBitwidth")) == (8, 32)
+
+
+def test_ignoring_a_code_republishes():
+    with Editor(PLAIN) as editor:
+        buffer = editor.open(USE_BEFORE_DEFINITION)
+        buffer.pushed(["dominance"])
+        editor.configure(ignore=["dominance"])
+        buffer.pushed([])
+
+
+def test_wrong_setting_is_shown_and_the_rest_holds(editor, tmp_path):
+    (tmp_path / "mlir-lens.toml").write_text("factr = 3")
+    editor.configure(factor="many", maxAllocSizeInBytes=8)
+    assert option(editor.open(SMALL_BUFFER, (tmp_path / "a.mlir").as_uri())) == 8
+    assert "whole number" in editor.shown("mlirLens.factor")
+    assert "did you mean `factor`" in editor.shown("factr")
+
+
+def test_stated_effects_lift_an_assumption(editor):
+    buffer = editor.open(BUFFER_IN_UNKNOWN_OP)
+    assert "assuming" in buffer.actions(PROMOTE)[0]["title"]
+    editor.configure(effects={"my.fill": {"overwrites": [0]}})
+    assert buffer.actions(PROMOTE)[0]["title"] == "Promote %tile to the stack"
+
+
+def test_imported_dialect_is_documented_and_completed(editor, tmp_path):
+    ops = {"my.barrier": {"documentation": "Waits for `all` transfers."}}
+    (tmp_path / "my.json").write_text(json.dumps({"format": TABLE_FORMAT, "ops": ops}))
+    buffer = editor.open("my.bar$0rier")
+    assert "No op table" in buffer.hover()
+    editor.configure(dialects=[str(tmp_path / "my.json")])
+    assert "Waits for `all` transfers." in buffer.hover()
+    item = buffer.at_cursor("completion")["items"][0]
+    assert (item["label"], item["documentation"]["value"]) == (
+        "my.barrier",
+        "Waits for `all` transfers.",
+    )
+
+
+def test_hints_and_lenses_can_be_switched_off(editor):
+    buffer = editor.open(SMALL_BUFFER)
+    whole = buffer.range(0, len(buffer.text))
+    assert buffer.ask("codeLens") and buffer.ask("inlayHint", range=whole)
+    editor.configure(inlayHints=False, codeLens=False)
+    assert buffer.ask("codeLens") == buffer.ask("inlayHint", range=whole) == []
