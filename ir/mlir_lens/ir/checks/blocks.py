@@ -79,7 +79,7 @@ def _position(op: Operation) -> Iterator[Finding]:
                 f"{quoted(op.name)} ends its block, but {quoted(following.name)} follows it",
                 op.name_span,
                 Related(following.name_span, "this needs a block label above it"),
-                cause=op,
+                cause=following,
                 explains=[op.block],
             )
     elif following is None and op.spec and not op.form.successors:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from mlir_lens.ir.diagnostics import Diagnostic, Related
 from mlir_lens.ir.text import Span
 
-ALSO_USED = "also used here"
-_MAX_ECHOES = 20
+MAX_ECHOES = 20
 _MAX_QUOTED = 200
+_ECHOES = {"redefinition": "also defined here", "missing-terminator": "this ends the block"}
 
 
 class Finding(NamedTuple):
@@ -40,12 +40,12 @@ def one_for_each_fault(findings: Iterable[Finding]) -> list[Diagnostic]:
         if cause is None:
             faults[diagnostic] = [diagnostic]
         elif cause not in explained and (diagnostic.code, cause) not in explained:
-            faults.setdefault((diagnostic.code, cause), []).append(diagnostic)
-    return [_with_echoes(first, others[:_MAX_ECHOES]) for first, *others in faults.values()]
+            faults.setdefault(cause, []).append(diagnostic)
+    return [_with_echoes(first, others[:MAX_ECHOES]) for first, *others in faults.values()]
 
 
 def _with_echoes(first: Diagnostic, others: Sequence[Diagnostic]) -> Diagnostic:
-    echoes = [Related(other.span, ALSO_USED) for other in others]
+    echoes = [Related(other.span, _ECHOES.get(other.code, "also used here")) for other in others]
     return replace(first, related=(*first.related, *echoes)) if echoes else first
 
 

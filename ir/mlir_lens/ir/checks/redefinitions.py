@@ -94,4 +94,4 @@ def _is_symbol(op: Operation) -> bool:
 def _redefined(name: str, span: Span, first: Span, explains: Sequence[Hashable] = ()) -> Finding:
     related = Related(first, f"{quoted(name)} is first defined here")
     message = f"{quoted(name)} is already defined"
-    return error("redefinition", message, span, related, explains=explains)
+    return error("redefinition", message, span, related, cause=first, explains=explains)

@@ -1,5 +1,6 @@
 """Questions about the names of values that several families of errors ask."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 
 from mlir_lens.ir.model import Operation, Region, Value, index
@@ -8,6 +9,9 @@ from mlir_lens.ir.syntax.nodes import Chunk, FullStatement, RegionNode, Statemen
 
 # Below this many characters, reading a node again costs less than keeping what it defines.
 _WORTH_KEEPING = 4000
+# With more chunks than this, asking each one costs more than an index of them all.
+_FEW_CHUNKS = 256
+_DEFINED = "defined names"  # a key of `Chunk.cache`
 
 
 def guessed_holes(form: Form) -> list[int]:
@@ -41,17 +45,24 @@ def nearest_hidden_definition(op: Operation, name: str, limit: Operation | None)
 
 
 def _siblings_that_define(op: Operation, name: str) -> Iterator[Operation]:
-    region = op.region
-    places = [
-        (block, first + position)
-        for block, first, chunk in _chunks_by_nested_name(region.node).get(name, ())
-        for position in chunk.nested
-        if name in names_defined_by(chunk.statements[position])
-    ]
-    here = op.block.index, op.index
-    earlier, later = [p for p in places if p < here], [p for p in places if p > here]
-    for block, position in (*reversed(earlier), *later):
-        yield region.block(block).operation(position)
+    """Those above it, nearest first, and then those below."""
+    region, here = op.region, (op.block.index, op.index)
+    chunks = _chunks_that_define(region.node, name)
+    after = bisect_right(chunks, here, key=lambda placed: (placed.block, placed.first))
+    for step, run in ((-1, chunks[:after]), (1, chunks[max(0, after - 1) :])):
+        for block, first, chunk in run[::step]:
+            for position in chunk.nested[::step]:
+                place = block, first + position
+                is_on_this_side = place < here if step < 0 else place > here
+                if is_on_this_side and name in names_defined_by(chunk.statements[position]):
+                    yield region.block(block).operation(first + position)
+
+
+def _chunks_that_define(region: RegionNode, name: str) -> Sequence[index.PlacedChunk]:
+    chunks = index.placed_chunks(region)
+    if len(chunks) > _FEW_CHUNKS:
+        return _chunks_by_nested_name(region).get(name, ())
+    return [p for p in chunks if p.chunk.nested and name in names_defined_in(p.chunk)]
 
 
 @index.kept_on_node
@@ -79,10 +90,12 @@ def _definition_in(outermost: Region, name: str) -> Value | None:
     return None
 
 
-@index.kept_on_node
 def names_defined_in(chunk: Chunk) -> frozenset[str]:
     """The name of every result and block argument, at any depth."""
-    return _names_defined(chunk.statements)
+    if _DEFINED not in chunk.cache:
+        chunk.cache[_DEFINED] = _names_defined(chunk.statements)
+    names: frozenset[str] = chunk.cache[_DEFINED]
+    return names
 
 
 def names_defined_by(statement: Statement) -> frozenset[str]:
@@ -114,12 +127,8 @@ def _names_defined(statements: Sequence[Statement]) -> frozenset[str]:
                 if block.label:
                     found.update(block.label.names)
                 for chunk in block.chunks:
-                    if (known := chunk.cache.get(_KNOWN)) is None:
+                    if (known := chunk.cache.get(_DEFINED)) is None:
                         pending += chunk.statements
                     else:
                         found |= known
     return frozenset(found)
-
-
-# Where `names_defined_in` keeps its answer.
-_KNOWN = names_defined_in.__wrapped__  # type: ignore[attr-defined]

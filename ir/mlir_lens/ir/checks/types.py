@@ -16,6 +16,8 @@ def check_uses(op: Operation, uses: Sequence[tuple[Operand, Value]]) -> Iterator
     if not wrong:
         return
     (use, value), section = wrong[0], op.section
+    # In a graph region, two ops could otherwise explain each other away.
+    spoiled = [r for r in op.results if r.slot.type == use.slot.type and value.span < r.span]
     yield error(
         "type-mismatch",
         f"{quoted(use.spelling)} has type {spelled(section, value.slot.type)}, but"
@@ -26,7 +28,7 @@ def check_uses(op: Operation, uses: Sequence[tuple[Operand, Value]]) -> Iterator
             for v in dict.fromkeys(value for _, value in wrong)
         ),
         cause=value,
-        explains=[r for r in op.results if r.slot.type == use.slot.type and r != value],
+        explains=[("type-mismatch", r) for r in spoiled],
     )
 
 

@@ -1,6 +1,6 @@
 """Uses of values: `undefined-value`, `out-of-scope`, `isolated-from-above` and `dominance`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.dominance import may_be_graph_region
@@ -33,7 +33,11 @@ def check(op: Operation) -> Iterator[Finding]:
 def _misplaced(op: Operation, out_of_scope: Sequence[Finding]) -> Iterator[Finding]:
     """An op that has strayed from its region loses all its operands, and its users lose it."""
     for finding in out_of_scope:
-        yield finding._replace(cause=out_of_scope[0].cause, explains=[("isolated-from-above", op)])
+        explains: list[Hashable] = [
+            (code, op) for code in ("dominance", "isolated-from-above", "missing-terminator")
+        ]
+        explains.append(("missing-terminator", finding.cause))
+        yield finding._replace(cause=out_of_scope[0].cause, explains=explains)
 
 
 def _undefined(use: Operand) -> Finding | None:
@@ -104,7 +108,7 @@ def _dominance(use: Operand, value: Value) -> Finding | None:
     else:
         message = f"{name} is used before it is defined"
     # A definition that has slipped below the terminator is one fault, not two.
-    explains = [("missing-terminator", use.op)]
+    explains = [("missing-terminator", _origin(value))]
     return error("dominance", message, use.span, *related, cause=_origin(value), explains=explains)
 
 

@@ -15,6 +15,7 @@ from mlir_lens.ir.checks import (
     values,
 )
 from mlir_lens.ir.checks.findings import Finding, one_for_each_fault
+from mlir_lens.ir.checks.tally import Tally
 from mlir_lens.ir.diagnostics import Diagnostic, Related
 from mlir_lens.ir.model import Operation, Section
 from mlir_lens.ir.text import Span
@@ -28,13 +29,16 @@ def errors_in(section: Section) -> Sequence[Diagnostic]:
     # Sections stand alone, so one that an edit has only moved keeps its errors.
     cache, key = section.node.root.cache, (errors_in, section.is_dump)
     if key not in cache:
-        cache[key] = section.span.start, judged(sieve.suspects(section))
+        tally = Tally()
+        cache[key] = section.span.start, judged(sieve.suspects(section, tally), tally)
     start, found = cache[key]
     return [_moved(diagnostic, section.span.start - start) for diagnostic in found]
 
 
-def judged(statements: Iterable[Operation]) -> list[Diagnostic]:
-    return one_for_each_fault(finding for op in statements for finding in _findings(op))
+def judged(statements: Iterable[Operation], tally: Tally) -> list[Diagnostic]:
+    return one_for_each_fault(
+        finding for op in statements for finding in tally.admitted(op, _findings(op))
+    )
 
 
 def _findings(op: Operation) -> Iterator[Finding]:

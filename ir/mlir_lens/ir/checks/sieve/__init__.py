@@ -6,7 +6,7 @@ suspicion: the families of errors decide. It must miss nothing that they would r
 the diagnostics cannot depend on how edits have cut the tree into chunks.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from mlir_lens.ir.checks import aliases
@@ -17,8 +17,10 @@ from mlir_lens.ir.checks.sieve.summary import (
     Suspect,
     TypePair,
     chunk_keeps_summary,
+    is_isolated,
     keeps_summary,
 )
+from mlir_lens.ir.checks.tally import Scope, Tally, stem
 from mlir_lens.ir.checks.types import are_different
 from mlir_lens.ir.model import Operation, Region, Section, index
 from mlir_lens.ir.syntax.nodes import Chunk, RegionNode, Statement
@@ -33,14 +35,16 @@ class _Leads(NamedTuple):
     suspects: Set[Suspect]
     clashes: Set[str]
     wrong_types: Set[TypePair]
+    scopes: tuple[Scope, ...]
+    tally: Tally
 
 
-def suspects(section: Section) -> Iterator[Operation]:
-    """Every op, label and alias definition that has an error, and a few that have none."""
+def suspects(section: Section, tally: Tally) -> Iterator[Operation]:
+    """Each op, label and alias definition that has an error, and a few others, in order."""
     summary = walk.summary_of_section(section.node.root)
     wrong_types = {pair for pair in summary.open_types if are_different(section, *pair)}
     if summary.is_suspect or summary.suspects or wrong_types:
-        leads = _with_own(_Leads(set(), set(), wrong_types), summary)
+        leads = _with_own(_Leads(set(), set(), wrong_types, (None,), tally), summary)
         regions: dict[Path, Region] = {(): section.root}
         for path in _in_region(section.node.root, leads):
             yield _statement(path, regions)
@@ -54,7 +58,8 @@ def _statement(path: Path, regions: dict[Path, Region]) -> Operation:
             inner = regions[path[:end]] = region.block(block).operation(position).regions[number]
         region = inner
     holder = region.block(path[-2])
-    return holder.label if holder.label and path[-1] == index.LABEL else holder.operation(path[-1])
+    label = holder.label if path[-1] == index.LABEL else None
+    return label or holder.operation(path[-1])
 
 
 def _in_region(region: RegionNode, outer: _Leads) -> Iterator[Path]:
@@ -66,12 +71,14 @@ def _in_region(region: RegionNode, outer: _Leads) -> Iterator[Path]:
             around = _inside(outer, walk.summary_of_chunk(chunk), chunk) if is_kept else outer
             for position, statement in enumerate(chunk.statements if around else (), first):
                 leads = around
-                if leads and (kept := keeps_summary(statement)):
+                if leads and statement.regions and (kept := keeps_summary(statement)):
                     leads = _inside(leads, walk.summary_of_statement(kept), kept)
                 if leads is None:
                     continue
                 if _is_suspect(statement, leads):
                     yield number, position
+                if statement.regions and is_isolated(statement):
+                    leads = leads._replace(scopes=(*leads.scopes, statement))
                 for which, brace in enumerate(statement.form.regions):
                     for path in _in_region(statement.regions[brace], leads):
                         yield number, position, which, *path
@@ -80,43 +87,45 @@ def _in_region(region: RegionNode, outer: _Leads) -> Iterator[Path]:
 def _inside(outer: _Leads, summary: Summary, node: Chunk | Statement) -> _Leads | None:
     """The leads that concern a node with a summary of its own; None if there are none."""
     found: set[Suspect] = set()
-    if outer.suspects:
-        last = node.statements[-1] if isinstance(node, Chunk) else node
-        symbols = (name for name, _ in (*summary.symbols, *summary.references))
-        for names in (
-            *(summary.uses.keys(), summary.alias_uses, summary.location_uses),
-            *(summary.aliases, summary.needs_scope, symbols, [last]),
-        ):
-            found |= outer.suspects & set(names)
     clashes: Set[str] = set()
+    if outer.suspects:
+        found.update(
+            outer.suspects & summary.uses.keys(),
+            outer.suspects & summary.alias_uses,
+            outer.suspects & summary.location_uses,
+            outer.suspects & summary.needs_scope,
+            outer.suspects & {node.statements[-1] if isinstance(node, Chunk) else node},
+            outer.suspects & {*summary.aliases, *dict(summary.symbols), *dict(summary.references)},
+        )
     if outer.clashes:
         inside = names_defined_in(node) if isinstance(node, Chunk) else names_defined_by(node)
         clashes = outer.clashes & inside
-    wrong_types = outer.wrong_types & summary.open_types.keys()
+    if (found or clashes) and (spent := outer.tally.spent(outer.scopes)):
+        found = {name for name in found if not (isinstance(name, str) and stem(name) in spent)}
+        clashes -= spent
+    wrong_types = outer.wrong_types and outer.wrong_types & summary.open_types.keys()
     if not (found or clashes or wrong_types or summary.is_suspect):
         return None
-    return _with_own(_Leads(found | clashes, clashes, wrong_types), summary)
+    return _with_own(_Leads(found | clashes, clashes, wrong_types, *outer[3:]), summary)
 
 
 def _with_own(leads: _Leads, summary: Summary) -> _Leads:
     found = {*leads.suspects, *summary.suspects}
     found.update(*(summary.open_types[pair] for pair in leads.wrong_types))
-    # Statements know `%x#1` as `%x`, and `@a::@b` as `@a`.
-    found.update([_stem(suspect) for suspect in found if isinstance(suspect, str)])
-    return _Leads(found, leads.clashes | summary.clashes, leads.wrong_types)
-
-
-def _stem(name: str) -> str:
-    return name.partition("#" if name.startswith("%") else "::")[0]
+    found.update([stem(suspect) for suspect in found if isinstance(suspect, str)])
+    return leads._replace(suspects=found, clashes=leads.clashes | summary.clashes)
 
 
 def _is_suspect(statement: Statement, leads: _Leads) -> bool:
     form, suspects = statement.form, leads.suspects
-    if statement in suspects or form.name in suspects or not suspects.isdisjoint(statement.names):
+    if statement in suspects or form.name in suspects:
         return True
-    names: Sequence[str] = [name.text for name in form.references]
-    if form.symbol:
-        names = [*names, form.symbol.text]
-    if statement.location:
-        names = [*names, *aliases.in_locations(statement.location)]
-    return not suspects.isdisjoint(names)
+    if form.symbol and form.symbol.text in suspects:
+        return True
+    names = statement.names
+    if form.references or statement.location:
+        references = [name.text for name in form.references]
+        names = [*names, *references, *aliases.in_locations(statement.location)]
+    if suspects.isdisjoint(names):
+        return False
+    return not suspects.isdisjoint(set(names) - leads.tally.spent(leads.scopes))

@@ -54,7 +54,7 @@ class Extras:
     """What few ops have."""
 
     __slots__ = (
-        *("alias", "aliases", "ends_block", "is_faulty", "locations", "needs_scope"),
+        *("alias", "aliases", "ends_block", "has_names", "is_faulty", "locations", "needs_scope"),
         *("numbered_results", "numbered_uses", "owner", "references", "symbol"),
     )
 
@@ -70,7 +70,7 @@ class Extras:
             for slot in form.results
             if slot.number and slot.hole is not None
         ]
-        self.ends_block = form.spec is not None and form.spec.is_terminator
+        self.ends_block = ends_block(form)
         self.needs_scope = form.name in NEED_ALLOCATION_SCOPE
         self.owner = Owner(form) if form.braces else None
         self.alias = form.name if form.kind is Kind.ALIAS else None
@@ -85,6 +85,14 @@ class Extras:
             self.references = [
                 ("::".join(names), _expected(form)) for names, _ in symbols.references(form)
             ]
+        self.has_names = bool(
+            self.is_faulty
+            or self.numbered_uses
+            or self.needs_scope
+            or self.alias
+            or self.symbol
+            or form.references
+        )
 
 
 Roles = tuple[Typed, Typed, Extras | None]  # uses, results and the rest
@@ -115,6 +123,10 @@ def roles_of(form: Form) -> Roles:
             results.append((result.hole, result.type))
     roles = form.summary = tuple(uses), tuple(results), Extras(form) if has_extras else None
     return roles
+
+
+def ends_block(form: Form) -> bool:
+    return bool(form.successors) or (form.spec is not None and form.spec.is_terminator)
 
 
 def _expected(call: Form) -> Signature | None:

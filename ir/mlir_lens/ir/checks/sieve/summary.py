@@ -45,10 +45,13 @@ def keeps_summary(statement: Statement) -> FullStatement | None:
     """The statement, if it has a summary of its own."""
     if not (statement.regions and isinstance(statement, FullStatement)):
         return None
-    spec = statement.form.spec
-    is_isolated = spec is not None and "IsIsolatedFromAbove" in spec.traits
-    is_kept = is_isolated or statement.length > _LARGE or statement.height > TALL
+    is_kept = statement.length > _LARGE or statement.height > TALL or is_isolated(statement)
     return statement if is_kept else None
+
+
+def is_isolated(statement: Statement) -> bool:
+    spec = statement.form.spec
+    return spec is not None and "IsIsolatedFromAbove" in spec.traits
 
 
 def chunk_keeps_summary(chunk: Chunk, region: RegionNode) -> bool:

@@ -5,10 +5,10 @@ from itertools import islice
 
 from mlir_lens.ir.analysis.control_flow import control_flow_of_node
 from mlir_lens.ir.checks.sieve.ledger import ELSEWHERE, Ledger
-from mlir_lens.ir.checks.sieve.roles import Extras, Owner, Roles, Table, roles_of
+from mlir_lens.ir.checks.sieve.roles import Extras, Owner, Roles, Table, ends_block, roles_of
 from mlir_lens.ir.checks.sieve.summary import TALL, Summary, chunk_keeps_summary, keeps_summary
 from mlir_lens.ir.model import index
-from mlir_lens.ir.syntax.form import Form, Reading
+from mlir_lens.ir.syntax.form import Reading
 from mlir_lens.ir.syntax.nodes import BlockNode, Chunk, FullStatement, RegionNode, Statement
 from mlir_lens.ir.syntax.type_rules import TypeText
 
@@ -65,10 +65,12 @@ class _Walk(Ledger):
         for statement in statements:
             roles: Roles | None = statement.form.summary  # type: ignore[assignment]
             uses, results, extras = roles or roles_of(statement.form)
-            if extras and extras.owner and statement is not self._subject:  # noqa: SIM102
-                if kept := keeps_summary(statement):
+            if extras:
+                if extras.ends_block and statement is not statements[-1]:
+                    self.suspects.add(statement)
+                is_inner = extras.owner and statement is not self._subject
+                if is_inner and (kept := keeps_summary(statement)):
                     self.merge(summary_of_statement(kept), kept)
-                    self._placement(statement, extras, statements)
                     continue
             names = statement.names
             for hole, type in uses:
@@ -76,8 +78,14 @@ class _Walk(Ledger):
                 if found is not type and (type is not None or found is ELSEWHERE):
                     self.use(names[hole], type)
             if extras:
-                self._extras(statement, extras)
-                self._placement(statement, extras, statements)
+                if statement.faults:
+                    self.suspects.add(statement)
+                if extras.has_names:
+                    self._names(statement, extras)
+                if extras.owner:
+                    self._regions(statement, extras.owner)
+                for hole, number, type in extras.numbered_results:
+                    values[names[hole] + number] = type
             if statement.location:
                 self.locations.append(statement.location)
             for hole, type in results:
@@ -86,13 +94,9 @@ class _Walk(Ledger):
                     self.clash(name)
                 values[name] = type
 
-    def _placement(self, statement: Statement, extras: Extras, run: Sequence[Statement]) -> None:
-        if (extras.ends_block or statement.form.successors) and statement is not run[-1]:
-            self.suspects.add(statement)
-
-    def _extras(self, statement: Statement, extras: Extras) -> None:
+    def _names(self, statement: Statement, extras: Extras) -> None:
         names = statement.names
-        if extras.is_faulty or statement.faults:
+        if extras.is_faulty:
             self.suspects.add(statement)
         for hole, number, type in extras.numbered_uses:
             self.use(names[hole] + number, type)
@@ -109,10 +113,6 @@ class _Walk(Ledger):
             self.define_aliases([extras.alias])
         if extras.needs_scope:
             self.needs_scope.append(statement.form.name)
-        if extras.owner:
-            self._regions(statement, extras.owner)
-        for hole, number, type in extras.numbered_results:
-            self.values[names[hole] + number] = type
 
     def _regions(self, statement: Statement, owner: Owner) -> None:
         form, names, values = statement.form, statement.names, self.values
@@ -132,7 +132,10 @@ class _Walk(Ledger):
                 self._block(region.blocks[0], region, owner)
             else:
                 self.unordered_blocks(region, owner)
-            self.close_scope(size)
+            if owner.is_isolated and not size:
+                values.clear()  # all that is owed will be suspect anyway
+            elif len(values) > size:
+                self.close_scope(size)
             if owner.table is Table.YES or len(self.symbols) > marks[0]:
                 self.close_symbols(owner.table, form.symbol.text if form.symbol else None, marks)
         if owner.is_scope:
@@ -143,7 +146,7 @@ class _Walk(Ledger):
 
     def unordered_blocks(self, region: RegionNode, owner: Owner | None) -> None:
         """A region in which a use may come before its definition in the text."""
-        values, outer_uses = self.values, self.uses
+        values, outer_uses, labels = self.values, self.uses, index.labels(region)
         owed: list[tuple[int, dict[str, tuple[TypeText, ...]]]] = []
         homes: dict[str, tuple[int, TypeText]] = {}  # of the values of all but the entry block
         for number, block in enumerate(region.blocks):
@@ -155,7 +158,7 @@ class _Walk(Ledger):
                 for name, type in list(islice(reversed(values.items()), len(values) - size)):
                     homes[name] = number, type
                     values[name] = ELSEWHERE
-            if block.label and index.labels(region)[block.label.form.name] != number:
+            if block.label and labels[block.label.form.name] != number:
                 self.suspects.add(block.label)
         self.uses = outer_uses
         is_graph = len(region.blocks) == 1
@@ -175,11 +178,12 @@ class _Walk(Ledger):
     def _block(self, block: BlockNode, region: RegionNode, owner: Owner | None) -> None:
         last = label = block.label
         if label:
-            self.statements([label])
+            if label.faults or label.form.faults or label.form.references or label.location:
+                self.statements([label])
             for slot in label.form.arguments:
                 self.define(label.names[slot.hole], slot.type)
         for chunk in block.chunks:
-            if last and (last.form.successors or _is_terminator(last.form)):
+            if last is not label and last and ends_block(last.form):
                 self.suspects.add(last)
             if chunk_keeps_summary(chunk, region):
                 self.merge(summary_of_chunk(chunk), chunk)
@@ -196,9 +200,10 @@ class _Walk(Ledger):
         elif form.name == owner.terminator:
             if owner.promised is not None and (owner.promised or form.operands):
                 self.compare_all(last, [slot.type for slot in form.operands], owner.promised)
-        elif last is label or (form.spec and "IsTerminator" not in form.spec.traits):  # noqa: SIM102
-            if owner.needs_terminator or len(region.blocks) > 1:
-                self.suspects.add(last)
+        elif (owner.needs_terminator or len(region.blocks) > 1) and (
+            last is label or (form.spec and not form.spec.is_terminator)
+        ):
+            self.suspects.add(last)
 
     def _branch(self, branch: Statement, region: RegionNode) -> None:
         form, labels = branch.form, index.labels(region)
@@ -210,7 +215,3 @@ class _Walk(Ledger):
             elif holes is not None and label.form.reading is not Reading.BROKEN:
                 taken = [slot.type for slot in label.form.arguments]
                 self.compare_all(branch, [types[hole] for hole in holes], taken)
-
-
-def _is_terminator(form: Form) -> bool:
-    return form.spec is not None and form.spec.is_terminator
