@@ -7,6 +7,12 @@ from fuzz.programs.builder import Value
 
 POINTER = "!llvm.ptr"
 BYTES = {"i8": 1, "i16": 2, "i32": 4, "i40": 5, "i64": 8, "f32": 4, "f64": 8, POINTER: 8}
+BYTES |= {"vector<2xi16>": 4, "vector<2xf32>": 8}
+# What a slot may be declared as, whatever it is used as. The structs have padding.
+AGGREGATES = {
+    4: ("!llvm.array<4 x i8>", "!llvm.struct<(i8, i16)>"),
+    8: ("!llvm.array<2 x f32>", "!llvm.struct<(i8, i32)>"),
+}
 CONSTRUCTS = {
     **flow.BRANCHES,
     **flow.LOOPS,
@@ -42,11 +48,19 @@ def write_program(b):
 def write_heap_program(b):
     """The slots are on the heap, for the chain from heap to SSA."""
     with b.function("@kernel"):
+        _on_the_heap(b)
+        if b.chance(0.3):
+            flow.nest(b, flow.LOOPS, [], lambda _: _on_the_heap(b))
+    b.write_main("@kernel")
+
+
+def _on_the_heap(b):
+    with b.scope():
         slots = [_initialise(b, _memref_slot(b, "memref.alloc")) for _ in b.times(1, 2)]
         _use_slots(b, slots)
-        for slot in slots:
-            b.emit(f"memref.dealloc {slot.address.typed}")
-    b.write_main("@kernel")
+    for slot in slots:
+        b.emit(f"memref.dealloc {slot.address.typed}")
+    return []
 
 
 def _use_slots(b, slots):
@@ -102,7 +116,12 @@ def _memref_slot(b, allocator):
 
 def _llvm_slot(b, element=None):
     element = element or b.pick("i32", *BYTES)
-    op = f"llvm.alloca {b.constant(1, 'i32')} x {element} : (i32) -> {POINTER}"
+    count, declared = 1, element
+    if BYTES.get(element) in AGGREGATES and b.chance(0.15):
+        count, declared = b.pick(
+            (BYTES[element], "i8"), *((1, t) for t in AGGREGATES[BYTES[element]])
+        )
+    op = f"llvm.alloca {b.constant(count, 'i32')} x {declared} : (i32) -> {POINTER}"
     return LlvmSlot(b.define("slot", op, POINTER), element)
 
 
@@ -140,20 +159,40 @@ def _access_type(b, slot):
     return b.pick(*(type for type, size in BYTES.items() if size <= slot.size))
 
 
+def _exchange(b):
+    """Loaded values go straight into stores: a swap, or a slot written with its own value."""
+    one = _any_slot(b)
+    other = b.pick(*(s for s in b.visible(MemrefSlot | LlvmSlot) if s.element == one.element))
+    values = [_loaded(b, slot, slot.element) for slot in (one, other)]
+    if b.chance(0.3):
+        _control_flow(b)
+    for slot, value in zip((other, one), values, strict=True):
+        _store(b, slot, slot.element, value)
+
+
+def _reset(b):
+    """Different paths may then store the same value."""
+    slot = _any_slot(b)
+    if slot.element[0] == "i":
+        _store(b, slot, slot.element, b.constant(7, slot.element))
+
+
 def _load(b, slot):
-    type = _access_type(b, slot)
+    b.show(_to_bits(b, _loaded(b, slot, _access_type(b, slot))))
+
+
+def _loaded(b, slot, type):
     if isinstance(slot, MemrefSlot):
         dialect, place = _place(b, slot)
-        value = b.define("read", f"{dialect}.load {place}", type)
-    else:
-        volatile, atomic = _qualifiers(b, slot, type)
-        op = f"llvm.load {volatile}{slot.address}{atomic} : {POINTER} -> {type}"
-        value = b.define("read", op, type)
-    b.show(_to_bits(b, value))
+        return b.define("read", f"{dialect}.load {place}", type)
+    volatile, atomic = _qualifiers(b, slot, type)
+    return b.define(
+        "read", f"llvm.load {volatile}{slot.address}{atomic} : {POINTER} -> {type}", type
+    )
 
 
-def _store(b, slot, type):
-    value = _value_of_type(b, type)
+def _store(b, slot, type, value=None):
+    value = value or _value_of_type(b, type)
     if isinstance(slot, MemrefSlot):
         dialect, place = _place(b, slot)
         b.emit(f"{dialect}.store {value}, {place}")
@@ -180,6 +219,8 @@ def _value_of_type(b, type):
         return b.convert("wide", "arith.index_cast", b.number(), type)
     if type in ("f32", "f64"):
         return b.convert("real", "arith.bitcast", _value_of_type(b, f"i{type[1:]}"), type)
+    if type.startswith("vector"):
+        return b.convert("lanes", "llvm.bitcast", _value_of_type(b, f"i{8 * BYTES[type]}"), type)
     if type == POINTER:
         return b.convert("pointer", "llvm.inttoptr", _value_of_type(b, "i64"), type)
     if type == "i32":
@@ -196,6 +237,8 @@ def _to_bits(b, value):
         return b.convert("bits", "arith.bitcast", value, f"i{value.type[1:]}")
     if value.type == POINTER:
         return b.convert("bits", "llvm.ptrtoint", value, "i64")
+    if value.type.startswith("vector"):
+        return b.convert("bits", "llvm.bitcast", value, f"i{8 * BYTES[value.type]}")
     return value
 
 
@@ -211,6 +254,56 @@ def _alias(b):
             "same", "memref.cast", slot.address, f"memref<{'?x' * slot.rank}{slot.element}>"
         )
     _store(b, b.offer(replace(slot, address=address)), slot.element)
+
+
+def _plain_memref_slot(b):
+    slots = [slot for slot in b.visible(MemrefSlot) if "?" not in slot.address.type]
+    return b.pick(*slots) if slots else _initialise(b, _memref_slot(b, "memref.alloca"))
+
+
+def _reshape(b):
+    slot = _plain_memref_slot(b)
+    flat = f"memref<{slot.element}>"
+    if slot.rank == 0:
+        op = f"memref.reinterpret_cast {slot.address} to offset: [0], sizes: [1], strides: [1]"
+        flat = f"memref<1x{slot.element}>"
+    elif b.chance(0.5):
+        op = f"memref.collapse_shape {slot.address} []"
+    else:
+        zeros, ones = (", ".join(digit * slot.rank) for digit in "01")
+        op = f"memref.subview {slot.address}[{zeros}] [{ones}] [{ones}]"
+    word = "into" if "collapse" in op else "to"
+    address = b.define("flat", f"{op} : {slot.address.type} {word} {flat}", flat)
+    _store(b, b.offer(MemrefSlot(address, slot.element, int(slot.rank == 0))), slot.element)
+
+
+def _copy_element(b):
+    source = _plain_memref_slot(b)
+    target = replace(source, address=b.op("slot", "memref.alloca()", source.address.type))
+    type = source.address.type
+    b.emit(f"memref.copy {source.address}, {target.address} : {type} to {type}")
+    _load(b, b.offer(target))
+
+
+def _fill(b):
+    slot = _plain_memref_slot(b)
+    b.emit(f"linalg.fill ins({_value_of_type(b, slot.element).typed}) outs({slot.address.typed})")
+
+
+def _beside_empty_arm(b):
+    arms = b.pick((_write, None), (None, _write), (_reset, None))
+    openings = (f"scf.if {b.condition()}", None), ("} else", "}")
+    for (opening, closing), statement in zip(openings, arms, strict=True):
+        with b.region(opening, closing):
+            if statement:
+                statement(b)
+
+
+def _read_in_parallel(b):
+    """Lowering runs the iterations in order."""
+    bounds = f"({b.constant(0)}) to ({b.constant(2)}) step ({b.constant(1)})"
+    with b.region(f"scf.parallel ({b.value('lane', 'index')}) = {bounds}"):
+        _read(b)
 
 
 def _memset(b):
@@ -306,7 +399,14 @@ STATEMENTS = {
     _update: 14,
     _control_flow: 18,
     _declare: 3,
+    _exchange: 7,
+    _reset: 5,
     _alias: 4,
+    _reshape: 2,
+    _copy_element: 2,
+    _fill: 1,
+    _beside_empty_arm: 2,
+    _read_in_parallel: 1,
     _memset: 4,
     _transfer: 3,
     _through_unaligned_memory: 1,

@@ -14,6 +14,7 @@ from mlir_lens.transforms.outcomes import Refusal
 from mlir_lens.transforms.wording import named
 
 _NONZERO = re.compile(r"[1-9]")
+_FLAG = "isVolatile"  # of an intrinsic
 
 
 class Kind(Enum):
@@ -89,7 +90,7 @@ def _record(use: Operand, alloc: Operation, addresses: set[Value], uses: Uses) -
     op, name = use.op, use.op.name
     if not op.is_exact:
         return _why_not_followed(use)
-    if op.has_attribute("volatile_") or op.integer("isVolatile"):
+    if op.has_attribute("volatile_") or (op.has_attribute(_FLAG) and op.integer(_FLAG) != 0):
         reason = f"this {named(op)} is volatile, so it has to stay a memory access"
         return Refusal("volatile", reason, op.name_span)
     if access := semantics.LOADS.get(name) or semantics.STORES.get(name):
@@ -194,7 +195,7 @@ def _why_not_followed(use: Operand) -> Refusal:
     elif effect & (Effect.UNKNOWN | Effect.DERIVE | Effect.KEEP):
         reason = f"its address escapes into {named(op)}"
     else:
-        reason = f"{named(op)} needs it to be in memory"
+        reason = f"{named(op)} works on the memory itself, not on its value"
         return Refusal("needs-memory", reason, op.name_span)
     return Refusal("escapes", reason, op.name_span)
 

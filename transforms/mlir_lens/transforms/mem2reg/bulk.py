@@ -34,16 +34,17 @@ def worth_trying(allocs: Iterable[Operation]) -> list[Operation]:
 
 
 def batch_of(allocs: Sequence[Operation], unsafe: bool) -> Batch:
-    batch, copies = Batch([], {}), dict[Operation, ValueType]()
-    for alloc in allocs:
-        history = analyse(alloc)
-        if isinstance(history, Refusal):
-            batch.left[alloc] = history
-        elif refusal := _why_not_now(history, unsafe) or _claim_copies(history.slot, copies):
-            batch.left[alloc] = refusal
-        else:
-            batch.ready.append(history)
-    return batch
+    outcomes = {alloc: analyse(alloc) for alloc in allocs}
+    histories = [outcome for outcome in outcomes.values() if isinstance(outcome, History)]
+    copies: dict[Operation, ValueType] = {}
+    # An aggregate that has to wait can still take on the type that is copied into it.
+    for history in sorted(histories, key=lambda history: not history.slot.type.is_castable):
+        if refusal := _why_not_now(history, unsafe) or _claim_copies(history.slot, copies):
+            outcomes[history.slot.alloc] = refusal
+    return Batch(
+        [outcome for outcome in outcomes.values() if isinstance(outcome, History)],
+        {alloc: outcome for alloc, outcome in outcomes.items() if isinstance(outcome, Refusal)},
+    )
 
 
 def _why_not_now(history: History, unsafe: bool) -> Refusal | None:

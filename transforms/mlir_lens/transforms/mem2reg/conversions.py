@@ -14,6 +14,7 @@ from mlir_lens.transforms.mem2reg.slot import Slot
 from mlir_lens.transforms.mem2reg.value_types import ValueType, integer_type, opaque_type
 
 FREEZE, INDEX_ZERO = "llvm.freeze", "arith.constant"
+_BITCAST = "llvm.bitcast"
 
 
 @dataclass
@@ -44,8 +45,13 @@ class Code:
         """The same bytes as another type of the same size."""
         if value.type.matches(type):
             return value
+        source = value.definition.resolved()
+        if isinstance(source, Computed) and source.op_name == _BITCAST:
+            [original] = source.inputs
+            if original.type.matches(type):
+                return original
         if Category.POINTER not in (value.type.layout.category, type.layout.category):
-            return self._op("llvm.bitcast", _role_of(type), type, value)
+            return self._op(_BITCAST, _role_of(type), type, value)
         # Between address spaces too: `llvm.addrspacecast` may change the bits.
         integer = integer_type(type.size)
         if value.type.layout.category is Category.POINTER:
@@ -57,6 +63,8 @@ class Code:
         return self.cast(self._frozen(value) if is_joined else value, type)
 
     def _frozen(self, value: Typed) -> Typed:
+        if value.definition.resolved().is_never_poison:
+            return value
         return self._op(FREEZE, "frozen", value.type, value)
 
     def _bits(self, value: Typed) -> Typed:
@@ -83,8 +91,9 @@ class Code:
         if old:
             keep = self._constant("mask", integer, _hexadecimal(mask, integer))
             kept = self._op("llvm.and", "kept", integer, self._bits(self._frozen(old)), keep)
-            bits = self._op("llvm.or", "merged", integer, kept, bits)
-        return _never_poison(self.cast(bits, self.slot.type))
+            is_zero = isinstance(part.definition, Computed) and part.definition.literal == "0"
+            bits = kept if is_zero else self._op("llvm.or", "merged", integer, kept, bits)
+        return _never_poison(self.cast(_never_poison(bits), self.slot.type))
 
     def _shift(self, whole: ValueType, part: ValueType) -> Typed:
         return self._constant("shift", whole, str(8 * (whole.size - part.size)))
@@ -123,7 +132,6 @@ class Code:
 
 
 def _never_poison(value: Typed) -> Typed:
-    assert isinstance(value.definition, Computed)
     value.definition.is_never_poison = True
     return value
 

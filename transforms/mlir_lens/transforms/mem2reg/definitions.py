@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from mlir_lens.ir.dialects.slots import DEFINED_CONSTANTS
 from mlir_lens.ir.model import Operation, Value
 from mlir_lens.transforms.mem2reg.slot import Slot
 from mlir_lens.transforms.mem2reg.value_types import ValueType
@@ -14,6 +15,7 @@ class Definition:
 
     same: "Definition | None" = None  # what it has turned out to be
     start = -1  # of the op or label that defines it
+    is_never_poison = False
 
     def resolved(self) -> "Definition":
         found = self
@@ -35,6 +37,7 @@ class Existing(Definition):
 
     def __init__(self, value: Value) -> None:
         self.value, self.start = value, value.holder.start
+        self.is_never_poison = value.holder.name in DEFINED_CONSTANTS
 
 
 @dataclass(eq=False)
@@ -49,7 +52,6 @@ class Computed(Definition):
     inputs: list[Typed]
     literal: str = ""  # a constant's value, or an access's alignment
     declaration: Operation | None = None  # for a debug value, the op that names the variable
-    is_never_poison: bool = False
 
     def __post_init__(self) -> None:
         self.start = self.at.start
@@ -68,6 +70,7 @@ class Way(Enum):
     INIT = auto()
     YIELD = auto()
     UNWRITTEN_YIELD = auto()
+    UNWRITTEN_ELSE = auto()
 
 
 class Edge(NamedTuple):

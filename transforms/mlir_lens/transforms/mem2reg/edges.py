@@ -71,7 +71,7 @@ def _edges(route: Route, holder: Operation) -> list[Edge] | Refusal:
             return exits
         edges += exits
     if holder.name in slots.OPTIONAL_ELSE and len(regions) == 1:
-        edges.append(Edge(Way.UNWRITTEN_YIELD, holder, 1))
+        edges.append(Edge(Way.UNWRITTEN_ELSE, holder))
     return edges
 
 
@@ -94,7 +94,7 @@ def _branches_to(block: Block) -> list[Edge] | Refusal:
 
 def _exits(holder: Operation, region: Region, must_be_written: bool) -> list[Edge] | Refusal:
     flow, edges = control_flow(region), []
-    for block in region.blocks:
+    for block in region.blocks or [region.entry]:
         last = block.terminator
         if last is None:
             if must_be_written or not holder.has_trait("SingleBlock") or region.block_count > 1:

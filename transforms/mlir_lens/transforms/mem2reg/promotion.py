@@ -179,13 +179,8 @@ def _without_needless_freeze(definition: Definition) -> Definition:
     if not isinstance(definition, Computed) or definition.op_name != FREEZE:
         return definition
     source = definition.inputs[0].definition.resolved()
-    if isinstance(source, Existing):
-        op = source.value.defining_op
-        is_needless = op is not None and op.name in slots.DEFINED_CONSTANTS
-    else:
-        is_needless = isinstance(source, Computed) and source.is_never_poison
-        is_needless &= not (isinstance(source, Computed) and source.op_name == FREEZE)
-    definition.same = source if is_needless else None
+    if source.is_never_poison and source is not definition:
+        definition.same = source
     return definition.resolved()
 
 

@@ -97,20 +97,30 @@ def extend_yield(rewriter: Rewriter, op: Operation, items: Sequence[Item]) -> No
 
 
 def write_yield(rewriter: Rewriter, op: Operation, number: int, items: Sequence[Item]) -> None:
-    """For a region that has left its yield out, or an `else` that is left out altogether."""
-    text, regions = rewriter.text, op.regions
-    line = yield_text(op, [item.name for item in items], [item.type for item in items])
-    brace = regions[min(number, len(regions) - 1)].span.end - 1
-    start, newline = line_start(text, brace), rewriter.newline(brace)
-    is_on_own_line = not text[start:brace].strip(" \t")
-    indent = layout.body_indent(regions[min(number, len(regions) - 1)].entry)
-    if number == len(regions):
-        body = f"{newline}{indent}{line}{newline}{text[start:brace]}"
-        rewriter.insert(brace + 1, f" else {{{body if is_on_own_line else f' {line} '}}}")
-    elif is_on_own_line:
-        rewriter.insert(start, indent + line + newline)
+    """For a region that has left its yield out."""
+    region, line = op.regions[number], yield_text(op, _names(items), _types(items))
+    brace = region.span.end - 1
+    if (indent := _indent_of_brace(rewriter.text, brace)) is not None:
+        whole = layout.body_indent(region.entry) + line + rewriter.newline(brace)
+        rewriter.insert(brace - len(indent), whole)
     else:
-        rewriter.insert(brace, f"{line} " if text[brace - 1].isspace() else f" {line} ")
+        rewriter.insert(brace, f"{line} " if rewriter.text[brace - 1].isspace() else f" {line} ")
+
+
+def write_else(rewriter: Rewriter, op: Operation, items: Sequence[Item]) -> None:
+    [then], line = op.regions, yield_text(op, _names(items), _types(items))
+    end, newline = then.span.end, rewriter.newline(then.span.end)
+    if (indent := _indent_of_brace(rewriter.text, end - 1)) is not None:
+        body = layout.body_indent(then.entry) + line
+        rewriter.insert(end, f" else {{{newline}{body}{newline}{indent}}}")
+    else:
+        rewriter.insert(end, f" else {{ {line} }}")
+
+
+def _indent_of_brace(text: str, brace: int) -> str | None:
+    """None unless it starts its line."""
+    before = text[line_start(text, brace) : brace]
+    return None if before.strip(" \t") else before
 
 
 # Ops with regions

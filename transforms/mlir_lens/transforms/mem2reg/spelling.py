@@ -70,8 +70,8 @@ def debug_value_text(declaration: Operation, value: str, type: str) -> str:
     return " ".join(line.strip() for line in lines)
 
 
-def yield_text(holder: Operation, values: Sequence[str], types: Sequence[str]) -> str:
-    name, listed, typed = slots.YIELDS[holder.name], ", ".join(values), ", ".join(types)
+def yield_text(holder: Operation, values: str, types: str) -> str:
+    name = slots.YIELDS[holder.name]
     if holder.is_generic:
-        return f'"{name}"({listed}) : ({typed}) -> (){holder.location}'
-    return f"{name} {listed} : {typed}{holder.location}"
+        return f'"{name}"({values}) : ({types}) -> (){holder.location}'
+    return f"{name} {values} : {types}{holder.location}"

@@ -74,8 +74,8 @@ class History:
         return None
 
     def _on(self, edge: Edge) -> Definition:
-        if edge.way is Way.UNWRITTEN_YIELD and edge.number < len(regions := edge.op.regions):
-            block = regions[edge.number].entry
+        if edge.way is Way.UNWRITTEN_YIELD:
+            block = edge.op.regions[edge.number].entry
             return self._at(block, len(block.node.statements))
         return self._at(edge.op.block, edge.op.index)
 

@@ -67,7 +67,7 @@ def choose_types(
     candidates = [declared] * (is_described or not accesses)
     candidates += _candidates(accesses, types, declared, layout)
     for candidate in candidates:
-        if all(_fits(access, types.get(access), candidate) for access in accesses):
+        if not _misfit(accesses, types, candidate):
             for access in accesses:
                 if access.length is not None:
                     is_whole = access.length == candidate.size
@@ -120,23 +120,33 @@ def _candidates(
         yield integer_type(extent)
 
 
-def _fits(access: Access, type: ValueType | None, whole: ValueType) -> bool:
-    if type:
-        is_part = type.is_castable and whole.is_castable and type.size <= whole.size
-        return is_part or type.matches(whole)
-    if whole.is_castable:
-        return (access.length or 0) <= whole.size
-    if access.kind is Kind.MEMSET:
-        return access.length == whole.size and constant_integer(access.operand) == 0
-    # A copy moves the padding too, which a value would lose.
-    return access.length == whole.size and whole.layout.is_dense
+def _misfit(
+    accesses: Sequence[Access], types: dict[Access, ValueType], whole: ValueType
+) -> Access | None:
+    """The first access that cannot be done on a value of the type."""
+    has_raw_bytes = any(access.kind in (Kind.COPY_IN, Kind.MEMSET) for access in accesses)
+    for access in accesses:
+        if type := types.get(access):
+            is_part = type.is_castable and whole.is_castable and type.size <= whole.size
+            fits = is_part or type.matches(whole)
+        elif whole.is_castable:
+            fits = (access.length or 0) <= whole.size
+        elif access.length != whole.size:
+            fits = False
+        elif access.kind is Kind.MEMSET:
+            fits = constant_integer(access.operand) == 0
+        else:
+            # A copy would move what was put in the padding, and a value loses it.
+            fits = whole.layout.is_dense or not has_raw_bytes or access.kind is Kind.COPY_IN
+        if not fits:
+            return access
+    return None
 
 
 def _why_no_type_fits(
     accesses: Sequence[Access], types: dict[Access, ValueType], whole: ValueType
 ) -> Refusal:
-    misfits = (access for access in accesses if not _fits(access, types.get(access), whole))
-    access = next(misfits, accesses[0])
+    access = _misfit(accesses, types, whole) or accesses[0]
     if type := types.get(access):
         reason = f"takes it as `{type.text}`, and no cast to `{whole.text}` keeps the same bytes"
     else:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from mlir_lens.ir.dialects import slots
 from mlir_lens.ir.model import Block, Operation
+from mlir_lens.transforms import layout
 from mlir_lens.transforms.mem2reg import signatures
 from mlir_lens.transforms.mem2reg.conversions import INDEX_ZERO
 from mlir_lens.transforms.mem2reg.definitions import (
@@ -29,7 +30,6 @@ def write(promotion: Promotion, rewriter: Rewriter) -> None:
         if uses and (name := names.of(loaded)) != result.name:
             for use in uses:
                 rewriter.replace(use.span, name)
-    _describe_merges(promotion.merges, names, rewriter)
     _add_merges(promotion.merges, names, rewriter)
     for constant in _orphaned_constants(promotion, names):
         rewriter.erase(constant)
@@ -84,7 +84,8 @@ def _add_merges(merges: list[Merge], names: Names, rewriter: Rewriter) -> None:
         if merge.result:
             results[merge.holder].append(Item(names.of(merge.result), type))
 
-    # Insertions at one offset keep this order: `iter_args`, then the arrow; a label, then a yield.
+    # Insertions at one offset keep this order: `iter_args` before the arrow, and a new `else`
+    # before the debug values of its results, and those before the yield of the region around.
     for (holder, route), items in arguments.items():
         if route in (Route.FOR, Route.WHILE_ENTRY):
             signatures.add_loop_values(rewriter, holder, items, passed[Edge(Way.INIT, holder)])
@@ -92,15 +93,18 @@ def _add_merges(merges: list[Merge], names: Names, rewriter: Rewriter) -> None:
             signatures.add_arguments(rewriter, _block_of(holder, route), items)
     for holder, items in results.items():
         signatures.add_results(rewriter, holder, items)
+    for edge, items in passed.items():
+        if edge.way is Way.UNWRITTEN_ELSE:
+            signatures.write_else(rewriter, edge.op, items)
+    _describe_merges(merges, names, rewriter)
     branches: dict[Operation, dict[int, list[Item]]] = defaultdict(dict)
-    # The innermost first: an `else` that is added may touch the brace of the region around it.
-    for edge in sorted(passed, key=lambda edge: (-edge.op.start, edge.number)):
+    for edge, items in passed.items():
         if edge.way is Way.BRANCH:
-            branches[edge.op][edge.number] = passed[edge]
+            branches[edge.op][edge.number] = items
         elif edge.way is Way.YIELD:
-            signatures.extend_yield(rewriter, edge.op, passed[edge])
+            signatures.extend_yield(rewriter, edge.op, items)
         elif edge.way is Way.UNWRITTEN_YIELD:
-            signatures.write_yield(rewriter, edge.op, edge.number, passed[edge])
+            signatures.write_yield(rewriter, edge.op, edge.number, items)
     for branch, added in branches.items():
         signatures.extend_branch(rewriter, branch, added)
 
@@ -117,7 +121,11 @@ def _describe_merges(merges: list[Merge], names: Names, rewriter: Rewriter) -> N
             name, type = names.of(output), merge.slot.type.text
             lines = [debug_value_text(op, name, type) for op in declarations(merge.slot)]
             if output is merge.result:
-                rewriter.insert_after(merge.holder, lines)
+                end = merge.holder.span.end
+                if layout.rest_of_line(rewriter.text, end):
+                    rewriter.insert_after(merge.holder, lines)
+                else:
+                    rewriter.insert(end, "".join(f" {line}" for line in lines))
             elif first := _block_of(merge.holder, merge.route).first:
                 is_opener = first.name in slots.BLOCK_OPENERS
                 (rewriter.insert_after if is_opener else rewriter.insert_before)(first, lines)
