@@ -1,0 +1,37 @@
+"""Small inputs that the command line's tests share."""
+
+import json
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+CLEAN = """\
+func.func @f(%x: f32) -> f32 {
+  %buffer = memref.alloc() : memref<f32>
+  memref.store %x, %buffer[] : memref<f32>
+  %y = memref.load %buffer[] : memref<f32>
+  memref.dealloc %buffer : memref<f32>
+  return %y : f32
+}
+"""
+PROMOTED = CLEAN.replace("alloc()", "alloca()").replace(
+    "  memref.dealloc %buffer : memref<f32>\n", ""
+)
+UNDEFINED = """\
+func.func @g() -> f32 {
+  return %missing : f32
+}
+"""
+DOUBLE_FREE = """\
+func.func @h() {
+  %buffer = memref.alloc() : memref<f32>
+  memref.dealloc %buffer : memref<f32>
+  memref.dealloc %buffer : memref<f32>
+  return
+}
+"""
+
+
+def reported(lens, *arguments, field="code"):
+    """One field of each diagnostic that `--check` reports."""
+    return [found[field] for found in json.loads(lens("--check", "--format=json", *arguments).out)]

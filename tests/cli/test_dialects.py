@@ -1,0 +1,130 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from cli.samples import EXAMPLES, reported
+from mlir_lens.server.settings import load_settings
+from support.tools import require
+
+OPS = (EXAMPLES / "dialect/AccelOps.td").read_text()
+STREAM = (EXAMPLES / "dialect/stream.mlir").read_text()
+MULTI_BUFFER = ("--apply", "multi-buffer", "-")
+
+
+@pytest.fixture
+def import_dialect(lens, write):
+    def import_dialect(text=OPS, *flags):
+        write("mlir-lens.toml", 'dialects = ["accel.ops.json"]')
+        tblgen = require("llvm-tblgen")
+        return lens("--import-dialect", write("Ops.td", text), "--tblgen", tblgen, *flags)
+
+    return import_dialect
+
+
+def test_an_imported_dma_op_is_multi_buffered_without_unsafe(lens, import_dialect):
+    assert lens(*MULTI_BUFFER, stdin=STREAM).status == 1
+    status, out, _ = import_dialect()
+    assert status == 0
+    assert "Wrote 2 ops of accel" in out and 'dialects = ["accel.ops.json"]' in out
+    status, out, err = lens(*MULTI_BUFFER, stdin=STREAM)
+    assert status == 0 and "assuming" not in err
+    assert "memref<2x128xf32>" in out
+    assert lens("--check", "-", stdin=out) == (0, "", "")
+
+
+def test_a_partial_write_is_not_enough_to_multi_buffer(lens, import_dialect):
+    import_dialect(OPS.replace("MemWriteAt<0, FullEffect>", "MemWrite"))
+    assert lens(*MULTI_BUFFER, stdin=STREAM)[:2] == (1, STREAM)
+
+
+def test_imported_ops_are_read_exactly(lens, write, import_dialect):
+    write("a.mlir", STREAM.replace("memref<128xf32>, memref<f32>", "memref<64xf32>, memref<f32>"))
+    assert reported(lens, "a.mlir") == []
+    import_dialect()
+    assert reported(lens, "a.mlir") == ["type-mismatch"]
+
+
+def test_imported_ops_have_their_documentation(import_dialect):
+    import_dialect()
+    spec = load_settings(Path("a.mlir")).dialects.lookup("accel.dma")
+    assert spec.documentation.startswith("Fill a tile from main memory\n\nCopies as many")
+
+
+def test_effects_stated_by_name_overrule_the_table(lens, write, import_dialect):
+    import_dialect(OPS.replace("MemWriteAt<0, FullEffect>", "MemWrite"))
+    stated = '[effects."accel.dma"]\nreads = ["source"]\noverwrites = ["tile"]'
+    write("mlir-lens.toml", f'dialects = ["accel.ops.json"]\n{stated}')
+    assert lens(*MULTI_BUFFER, stdin=STREAM).status == 0
+
+
+@pytest.mark.parametrize(
+    ("effects", "ops", "codes"),
+    [
+        ("", "my.op %a : T; memref.dealloc %a : T", []),
+        ("frees = [0]", "my.op %a : T; memref.dealloc %a : T", ["double-free"]),
+        ("reads = [0]", "memref.dealloc %a : T; my.op %a : T", ["use-after-free"]),
+        ("overwrites = [0]", "memref.dealloc %a : T; my.op %a : T", ["use-after-free"]),
+        (
+            "views = [0]",
+            "%v = my.op %a : T; memref.dealloc %a : T; memref.copy %v, %v : T to T",
+            ["use-after-free"],
+        ),
+    ],
+)
+def test_stated_effects_give_warnings(lens, write, effects, ops, codes):
+    write("mlir-lens.toml", f'[effects."my.op"]\n{effects}')
+    text = f"func.func @f() {{; %a = memref.alloc() : T; {ops}; return\n}}"
+    write("a.mlir", text.replace("; ", "\n  ").replace("T", "memref<4xf32>"))
+    assert reported(lens, "a.mlir") == codes
+
+
+@pytest.mark.parametrize(("effect", "status"), [("reads", 0), ("keeps", 1)])
+def test_stated_effects_decide_a_transform(lens, write, effect, status):
+    stated = (
+        f'[effects."accel.dma"]\noverwrites = [2]\n[effects."accel.accumulate"]\n{effect} = [0]'
+    )
+    write("mlir-lens.toml", stated)
+    never_freed = STREAM.replace("memref.dealloc", "// memref.dealloc")
+    assert lens("--apply", "promote-to-stack", "-", stdin=never_freed).status == status
+
+
+def test_what_the_td_file_leaves_open_is_listed(import_dialect):
+    out = import_dialect(
+        OPS + 'def Bare : Accel_Op<"bare"> { let arguments = (ins AnyMemRef:$a); }'
+    ).out
+    assert [line.partition(" (")[0] for line in out.splitlines() if "accel.bare" in line] == [
+        "No declared effects",
+        "No declarative assembly format",
+    ]
+
+
+def test_include_folders_and_output(write, import_dialect):
+    write("include/Accel.td", OPS)
+    status, _, err = import_dialect('include "Accel.td"')
+    assert status == 2 and "give its folder with -I" in err
+    assert import_dialect('include "Accel.td"', "-I", "include", "--output=t.json").status == 0
+    assert set(json.loads(Path("t.json").read_text())["ops"]) == {"accel.dma", "accel.accumulate"}
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("def {", [], "could not read Ops.td"),
+        ("", [], "defines no ops"),
+        (OPS, ["--tblgen=./missing"], "cannot run ./missing"),
+        (OPS, ["--output=Ops.td"], "exists and is not a dialect table"),
+    ],
+    ids=["syntax", "empty", "tblgen", "overwriting"],
+)
+def test_a_failed_import_writes_nothing(import_dialect, text, flags, message):
+    status, _, err = import_dialect(text, *flags)
+    assert status == 2 and message in err
+    assert Path("Ops.td").read_text() == text and not Path("accel.ops.json").exists()
+
+
+def test_a_table_of_another_format_is_refused(lens, write):
+    write("mlir-lens.toml", 'dialects = ["accel.ops.json"]')
+    write("accel.ops.json", '{"format": 99, "ops": {}}')
+    status, _, err = lens("--check", "-")
+    assert status == 2 and "format 99" in err and "--import-dialect" in err
