@@ -58,7 +58,11 @@ def _leak(b):
         (_release if frees.pop() else buffers.read)(b, buffer)
         return []
 
+    # Under a condition that is already decided here, the buffer would be freed always or never.
+    visible = b.current.visible
+    b.current.visible = [thing for thing in visible if thing.type != "i1"]
     flow.nest(b, {construct: 1}, [], arm)
+    b.current.visible = visible
 
 
 def _stack_free(b):

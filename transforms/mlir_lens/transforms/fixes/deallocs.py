@@ -2,17 +2,17 @@
 
 from mlir_lens.ir.analysis.aliases import aliases_of, origins
 from mlir_lens.ir.analysis.control_flow import control_flow
-from mlir_lens.ir.analysis.dominance import is_available
+from mlir_lens.ir.analysis.dominance import dominates, is_available
 from mlir_lens.ir.analysis.effects import storage_of
 from mlir_lens.ir.analysis.structure import is_loop
 from mlir_lens.ir.diagnostics import Diagnostic
-from mlir_lens.ir.dialects.semantics import DEALLOC, Effect, Storage
+from mlir_lens.ir.dialects.semantics import DEALLOC, REALLOC, Effect, Storage
 from mlir_lens.ir.model import Operation, Value
 from mlir_lens.transforms.fixes.proposal import Proposal, related_op
 
 
 def drop_for_stack(op: Operation, _: Diagnostic) -> Proposal | None:
-    makers = [origin.defining_op for origin in _freed_by(op)]
+    makers = [origin.defining_op for origin in _freed_by(op) if op.name == DEALLOC]
     if not makers or not all(maker and storage_of(maker) is Storage.STACK for maker in makers):
         return None
     return Proposal("Remove the dealloc of stack memory", lambda rewriter: rewriter.erase(op))
@@ -20,11 +20,11 @@ def drop_for_stack(op: Operation, _: Diagnostic) -> Proposal | None:
 
 def drop_second(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
     """Only where the buffer is freed on every path to this dealloc."""
-    if len(freed := _freed_by(op)) != 1:
+    if op.name != DEALLOC or len(freed := _freed_by(op)) != 1:
         return None
-    first = related_op(op, diagnostic, DEALLOC)
-    # For an argument, nothing would tell us of a path that no longer frees it.
-    if first == op or (not _is_allocated(freed[0]) and not (first and first.block == op.block)):
+    first = related_op(op, diagnostic, DEALLOC, REALLOC)
+    is_plain = first and dominates(first, op) and _freed_by(first) == freed
+    if first == op or not (is_plain or _would_show_a_leak(freed[0])):
         return None
     return Proposal("Remove the second dealloc", lambda rewriter: rewriter.erase(op))
 
@@ -35,7 +35,7 @@ def drop_first(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
     beside = first.ancestor_in(op.region) if first else None
     if first is None or beside is None or beside == op or not _always_follows(op, beside):
         return None
-    if len(_freed_by(op)) != 1 or _freed_by(first) != _freed_by(op):
+    if op.name != DEALLOC or len(_freed_by(op)) != 1 or _freed_by(first) != _freed_by(op):
         return None
     return Proposal("Remove the earlier dealloc", lambda rewriter: rewriter.erase(first))
 
@@ -89,9 +89,12 @@ def _always_follows(later: Operation, earlier: Operation) -> bool:
 
 
 def _freed_by(op: Operation) -> list[Value]:
-    buffer = op.value("memref") if op.name == DEALLOC else None
+    buffer = op.operands[0].value if op.name in (DEALLOC, REALLOC) and op.operands else None
     return origins(buffer) if buffer else []
 
 
-def _is_allocated(value: Value) -> bool:
-    return value.defining_op is not None and storage_of(value.defining_op) is not None
+def _would_show_a_leak(buffer: Value) -> bool:
+    """Whether checking the result will tell of a path that no longer frees it."""
+    is_allocated = buffer.defining_op is not None and storage_of(buffer.defining_op) is not None
+    hands_on = Effect.UNKNOWN | Effect.KEEP | Effect.DERIVE | Effect.STORE | Effect.CALL
+    return is_allocated and not aliases_of(buffer).having(hands_on)

@@ -154,6 +154,7 @@ class Buffer:
                 self.reports.decide(condition.span, f"{words} false", paths, ~holds)
                 self._free(self._site(operand), (naming & holds) - kept - owned)
                 owned |= naming & holds
+                self.handed_on |= naming  # to whoever the flags say owns it
         for operand, result in zip(op.operands_in("retained"), op.results, strict=False):
             flag = scalars.terms.choose(
                 self.named_by(operand.value), scalars.terms.flag(owned), hidden(1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mlir_lens.ir.analysis.aliases import origins
 from mlir_lens.ir.analysis.calls import has_body
 from mlir_lens.ir.analysis.effects import storage_of, viewed
+from mlir_lens.ir.analysis.memory import is_buffer
 from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import NEVER, Formula
@@ -50,8 +51,10 @@ class Cells:
         if cell is None:
             self.forget(op.value(access.address), paths)
             return
+        # A number that is stored nearby goes to another field.
+        may_replace = all(map(is_buffer, op.operands_in(access.value)))
         for other in self.holding:
-            if other == cell or not cell.is_apart_from(other):
+            if other == cell or (may_replace and not cell.is_apart_from(other)):
                 self.holding[other] -= paths
         if stored:
             self.holding[cell] = self.holding.get(cell, NEVER) | stored
@@ -85,7 +88,10 @@ class Cells:
             if address is None:
                 break
             if (source := viewed(address)) and (view := source.op):
-                if not (view.name in semantics.VIEWS and semantics.VIEWS[view.name].is_cast):
+                if steps := view.mixed("dynamicIndices", "rawConstantIndices"):
+                    views.append(f"{len(steps)} {view.attribute_text('elem_type')}")
+                    indices += [n if isinstance(n, int) else self._scalars.term(n) for n in steps]
+                elif not (view.name in semantics.VIEWS and semantics.VIEWS[view.name].is_cast):
                     views.append(view.form.template)
                     indices += [self._scalars.term(o) for o in view.operands if o != source]
                 address = source.value

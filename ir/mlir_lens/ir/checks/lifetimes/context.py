@@ -1,12 +1,13 @@
 """What a run may take as known, although it starts in the middle of a function."""
 
 from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.dominance import dominates
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.checks.lifetimes.reports import Reports, arm_taken, edge_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.dialects import integers, lifetimes
 from mlir_lens.ir.dialects.semantics import Control
-from mlir_lens.ir.model import Block, Operation
+from mlir_lens.ir.model import Block, Operation, Value
 
 _MOST_DOMINATORS, _MOST_STOPS = 16, 32
 
@@ -41,6 +42,13 @@ def _learn_branches(block: Block, scalars: Scalars, reports: Reports) -> None:
                     scalars.context &= arm
                     reports.approach.append((edge_taken(successor), successor.block))
         number = flow.immediate_dominators[number]
+
+
+def learn_assertions(root: Value, scalars: Scalars, candidates: list[Operation]) -> None:
+    """Add those that have been passed by the time the root is defined."""
+    for op in candidates:
+        if op.name in integers.ASSERTIONS and op.operands and dominates(op, root.holder):
+            scalars.context &= scalars.truth(op.operands[0])
 
 
 def stops(function: Operation | None) -> list[Operation]:

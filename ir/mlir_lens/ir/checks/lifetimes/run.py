@@ -50,7 +50,9 @@ class Run:
             owner if owner and is_function(owner) else enclosing_function(root.holder)
         ]
         context.learn(block, self._scalars, buffer.reports)
-        for stop in context.stops(self._functions[0]):
+        stops = context.stops(self._functions[0])
+        context.learn_assertions(root, self._scalars, stops)
+        for stop in stops:
             self._slice.add(stop)
         if op:
             self._slice.add(op)

@@ -11,13 +11,13 @@ from mlir_lens.ir.analysis.branches import affine_constraints, switch_cases
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.dominance import block_dominates
-from mlir_lens.ir.analysis.effects import storage_of
+from mlir_lens.ir.analysis.effects import effect_of, storage_of
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, Formula, Formulas
 from mlir_lens.ir.checks.lifetimes.terms import Source, Term, Terms, Unknown, hidden
 from mlir_lens.ir.dialects import integers, semantics
-from mlir_lens.ir.dialects.semantics import Control
+from mlir_lens.ir.dialects.semantics import Control, Effect
 from mlir_lens.ir.model import Block, Operand, Operation, Value
 from mlir_lens.ir.syntax.affine import AffineExpr, AffineMap, Binary, Dim
 from mlir_lens.ir.syntax.types import IntegerAttr, MemRefType
@@ -46,8 +46,10 @@ class Scalars:
     def bind(self, value: Value, term: Term, paths: Formula) -> None:
         # Paths that have left a loop of branches still see the values of their last iteration.
         block, old = value.block, self._bound.get(value)
-        if old is not None and control_flow(block.region).cycle_of(block.index):
-            term = self.terms.choose(paths, term, old)
+        if paths is not ALWAYS and control_flow(block.region).cycle_of(block.index):
+            if old is None and self._is_around_start(value):
+                old = self.term_of(value)
+            term = term if old is None else self.terms.choose(paths, term, old)
         self._bound[value] = term
         self._read.clear()
 
@@ -230,7 +232,10 @@ class Scalars:
     def _carried(self, value: Value, owner: Operation, width: int) -> Term:
         """In the iteration in which the run starts, it is known only if that is the first."""
         head, sources = value.block, forwarding.sources(value) or []
-        starts = [source for source in sources if not block_dominates(head, source.op)]
+        if head.index:
+            starts = [source for source in sources if not block_dominates(head, source.op)]
+        else:
+            starts = [source for source in sources if source.op == owner]
         if len(starts) != 1 or len(sources) == 1:
             return hidden(width)
         if head not in self._is_first:
@@ -267,9 +272,20 @@ def _source(op: Operation) -> Source:
     if memory is None:
         # Such as `gpu.thread_id`, which asks about the world and not about the program.
         return Source.HIDDEN if op.form.operands or op.form.regions else Source.VERDICT
-    type = memory.type
+    # A flag or a variable holds what the function has put there.
+    type, places = memory.type, origins(memory)
+    if any(map(_is_set_to_a_constant, places)):
+        return Source.HIDDEN
     if isinstance(type, MemRefType) and type.shape != () and integer_width(type.element) != 1:
         return Source.DATA
-    # A flag or a variable of the function's own holds what the function has put there.
-    makers = [origin.defining_op for origin in origins(memory)]
-    return Source.HIDDEN if any(m and storage_of(m) for m in makers) else Source.VERDICT
+    is_local = any(place.defining_op and storage_of(place.defining_op) for place in places)
+    return Source.HIDDEN if is_local else Source.VERDICT
+
+
+def _is_set_to_a_constant(memory: Value) -> bool:
+    def is_set() -> bool:
+        writes = (use.op for use in memory.uses if Effect.WRITE in effect_of(use))
+        written = (o for op in writes for o in op.operands if o.group in ("value", "inputs"))
+        return any(constant_integer(operand) is not None for operand in written)
+
+    return memory.holder.section.remembered(("is set to a constant", memory), is_set)

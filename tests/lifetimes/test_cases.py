@@ -1,0 +1,41 @@
+"""Each line of `cases/` that ends in `// <- CODE` gets that warning, and no other line gets any."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from mlir_lens.ir import check, parse
+from support.oracle import mlir_opt, verify
+
+CASES = sorted(Path(__file__).with_name("cases").glob("*.mlir"))
+each_case = pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+
+
+def marked(text):
+    marks = (re.search(r"// <- ([a-z-]+)$", line) for line in text.splitlines())
+    return {(number, mark[1]) for number, mark in enumerate(marks, 1) if mark}
+
+
+def reported(text):
+    return {(text.count("\n", 0, d.span.start) + 1, d.code) for d in check(parse(text))}
+
+
+@each_case
+def test_marked_lines_are_reported(path):
+    text = path.read_text()
+    assert reported(text) == marked(text)
+
+
+@each_case
+def test_other_line_ends_and_tabs_change_nothing(path):
+    text = path.read_text()
+    assert reported(text.replace("\n", "\r\n").replace("  ", "\t")) == marked(text)
+
+
+@each_case
+def test_generic_form_gets_the_same_warnings(path):
+    text = path.read_text()
+    verify(text)
+    generic = mlir_opt(text, "--mlir-print-op-generic")
+    assert [code for _, code in sorted(reported(generic))] == [c for _, c in sorted(marked(text))]
