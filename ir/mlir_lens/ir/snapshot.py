@@ -30,10 +30,14 @@ class Snapshot:
     def of(op: Operation) -> "Snapshot":
         return Snapshot(op.section.source)
 
-    def edited(self, edits: Iterable[TextEdit]) -> "Snapshot":
-        """The snapshot after edits that all refer to this text and do not overlap."""
+    def edited(self, edits: Iterable[TextEdit], text: str | None = None) -> "Snapshot":
+        """The snapshot after edits that all refer to this text and do not overlap.
+
+        A caller that has already made the edited `text` can pass it, to spare a copy.
+        """
         ordered = sorted(edits, key=lambda edit: edit.span)
-        text, changes, shift = apply_edits(self.text, ordered), [], 0
+        text = apply_edits(self.text, ordered) if text is None else text
+        changes, shift = [], 0
         for (start, end), replacement in ordered:
             shift += len(replacement) - (end - start)
             changes.append(Change(start, end, shift))

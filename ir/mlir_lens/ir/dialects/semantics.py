@@ -180,8 +180,11 @@ LOOP_INITS = {"affine.for": "inits", "scf.for": "initArgs", "scf.while": "inits"
 
 _OVERWRITE = Effect.WRITE | Effect.OVERWRITE
 _UPDATE = Effect.READ | Effect.WRITE
+_TRANSFER = {"srcMemRef": Effect.READ, "dstMemRef": Effect.WRITE, "tagMemRef": _UPDATE}
 # These replace what the op table says. Operands that are not listed have no effect.
 OPERAND_EFFECTS: Mapping[str, Mapping[str, Effect]] = {
+    "affine.dma_start": _TRANSFER,
+    "affine.dma_wait": {"tagMemRef": _UPDATE},
     "affine.prefetch": {},
     "bufferization.dealloc": {"memrefs": Effect.FREE},
     "bufferization.materialize_in_destination": {"source": Effect.DERIVE, "dest": _OVERWRITE},
@@ -202,6 +205,7 @@ OPERAND_EFFECTS: Mapping[str, Mapping[str, Effect]] = {
     "memref.assume_alignment": {"memref": Effect.VIEW | Effect.REINTERPRET},
     "memref.copy": {"source": Effect.READ, "target": _OVERWRITE},
     "memref.dim": {},
+    "memref.dma_start": _TRANSFER,
     "memref.dma_wait": {"tagMemRef": _UPDATE},
     "memref.prefetch": {},
     "memref.rank": {},

@@ -11,6 +11,27 @@ _DEFAULT_DIALECTS = {
 # Custom syntax may leave out these ops' terminators, although they lack the trait that says so.
 _ADD_THEIR_TERMINATOR = {"vector.mask"}
 
+_INDEX = {"type": "index"}
+_INDICES = {"arity": "variadic", "type": "index"}
+_TAG = [
+    {"name": "tagMemRef"},
+    {"name": "tagIndices", **_INDICES},
+]
+_DMA_START = [
+    {"name": "srcMemRef"},
+    {"name": "srcIndices", **_INDICES},
+    {"name": "dstMemRef"},
+    {"name": "dstIndices", **_INDICES},
+]
+_COUNT, _STRIDES = {"name": "numElements", **_INDEX}, {"name": "strides", **_INDICES}
+
+# Ops that have no TableGen definition, or one that lumps all their operands together.
+CPP_OPS: Mapping[str, Mapping[str, Any]] = {
+    "affine.dma_start": {"operands": [*_DMA_START, *_TAG, _COUNT, _STRIDES]},
+    "affine.dma_wait": {"operands": [*_TAG, _COUNT]},
+    "memref.dma_start": {"operands": [*_DMA_START, _COUNT, *_TAG, _STRIDES]},
+}
+
 
 def supplemented(name: str, entry: Mapping[str, Any]) -> Mapping[str, Any]:
     if name in _DEFAULT_DIALECTS:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlir_lens.ir.dialects.semantics import StatedEffects
 from mlir_lens.ir.dialects.spec import OpSpec
-from mlir_lens.ir.dialects.supplement import supplemented
+from mlir_lens.ir.dialects.supplement import CPP_OPS, supplemented
 
 TABLE_FORMAT = 1
 TABLES = Path(__file__).with_name("tables")
@@ -30,7 +30,7 @@ class Dialects:
     def lookup(self, name: str) -> OpSpec | None:
         if spec := self._specs.get(name):
             return spec
-        entry = self._extra.get(name)
+        entry = self._extra.get(name, CPP_OPS.get(name))
         if entry is None:
             dialect = name.partition(".")[0]
             entry = _upstream_entries(dialect).get(name) if is_upstream(dialect) else None
@@ -40,7 +40,7 @@ class Dialects:
 
     def op_names(self) -> list[str]:
         upstream = (name for dialect in _upstream_dialects() for name in _upstream_entries(dialect))
-        return sorted({*upstream, *self._extra})
+        return sorted({*upstream, *CPP_OPS, *self._extra})
 
 
 def is_upstream(dialect: str) -> bool:

@@ -31,6 +31,7 @@ _LINE_HEAD = re.compile(
     rf"({_results(_ON_LINE)}(?=\S)|{_results(TRIVIA, most='64')})?"
     rf"({WORD}|{_GENERIC})([ \t]*[=,}}<])?"
 )
+_AFTER_OP_NAME = re.compile(r' [%@"{]|\([%)]').match
 _HALF_TYPED_RESULTS = re.compile(r"(?:%[\w$.:-]*[ \t,]*)+=?[ \t]*(?://|[\r\n]|\Z)")
 _INNER_ARGUMENTS = r"\(" + many(r"[^()\r\n]++|\([^()\r\n]*+\)") + r"\)"
 _ARGUMENTS = r"\(" + many(rf"[^()\r\n]++|{_INNER_ARGUMENTS}") + r"\)"
@@ -130,11 +131,14 @@ class Boundaries:
         if results:
             return is_qualified or is_known or (is_outdented and not op.brackets)
         if is_open:
-            has_operand = text.startswith(" %", head.end())
-            looks_like_op = is_known or (is_qualified and has_operand)
+            looks_like_op = is_known or ("." in name and bool(_AFTER_OP_NAME(text, head.end())))
             return is_outdented and looks_like_op and not follower
         if is_qualified or op.kind is not Kind.OPERATION:
             return True
+        if name == "module" and indent < op.indent:  # the region that it follows is not closed
+            return True
+        if op.is_generic and name != "loc":
+            return is_known or is_outdented
         if is_known:
             return is_outdented or not _is_keyword_of(op.spec, name)
         is_keyword = name in _CONTINUATIONS or _is_keyword_of(op.spec, name) or follower
@@ -169,7 +173,22 @@ class Boundaries:
         if token[0] == "^":
             return _LABEL.match(text, at, self._end) is not None
         if token[0] == '"':
-            return op.is_generic and text.startswith("(", at + len(token))
+            # `emitc.call_opaque "f"(%x)` is one op, but none has such a string after its types.
+            is_complete = (
+                op.is_generic
+                or op.kind is Kind.ALIAS
+                or (
+                    op.spec is not None
+                    and (text[last - 1] == "}" or text.find(":", op.head_end, last) > 0)
+                )
+            )
+            return is_complete and text.startswith(("(", " ("), at + len(token))
+        if token[0] in "#!":
+            return op.context == "builtin"
+        if "." not in token:
+            is_op = resolve_op_name(token, op.context, self._dialects) is not None
+            is_understood = op.is_generic or op.spec is not None or op.kind is Kind.ALIAS
+            return is_op and is_understood and not _is_keyword_of(op.spec, token)
         return op.is_generic or self._dialects.lookup(token) is not None
 
     def opens_region(self, op: OpenStatement, last: int, at: int) -> bool:

@@ -15,7 +15,8 @@ _NOT_CODE = re.compile(rf"{lexical.STRING_OR_REST}|{lexical.COMMENT}")
 _BRACE = re.compile(lexical.many(rf'[^{{}}"/]++|{_NOT_CODE.pattern}|/') + r"([{}]|\Z)")
 _INDENT = re.compile(r"[ \t]*")
 _STARTS_STATEMENT = re.compile(
-    rf"[ \t]*(?:\}}|{lexical.DOTTED}|module\b|{lexical.STRING}\(|%[^=(\r\n]*=\s*[A-Za-z\"])"
+    rf"[ \t]*(?:\}}|{lexical.DOTTED}|module\b|{lexical.STRING}\("
+    r"|%[\w$.:,% \t-]*+=\s*[A-Za-z\"]|(?!attributes)[a-z_]++ [{@])"
 )
 _LONGEST_HEAD = 100  # lines
 
@@ -53,7 +54,7 @@ class Braces:
             elif brace[1] and open_braces:
                 column = self._column(brace.start(), offset) if missing else None
                 if column is not None:
-                    if missing < 0 and column > self._statement_indent(open_braces[-1]):
+                    if missing < 0 and self._is_too_deep(open_braces[-1], column):
                         unmatched.add(offset)
                         missing += 1
                         continue
@@ -62,6 +63,12 @@ class Braces:
                         missing -= 1
                 open_braces.pop()
         return sorted(unmatched.union(open_braces))
+
+    def _is_too_deep(self, opener: int, column: int) -> bool:
+        # MLIR itself prints some `}` under the line of their `{`, though the op starts further out.
+        own_line = _INDENT.match(self._text, line_start(self._text, opener))
+        is_aligned = own_line is not None and len(own_line[0]) == column
+        return not is_aligned and column > self._statement_indent(opener)
 
     def _closes_outer(self, open_braces: list[int], column: int) -> bool:
         return len(open_braces) > 1 and (

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mlir_lens.ir.dialects.spec import Element, OpSpec
 from mlir_lens.ir.syntax import lexical
-from mlir_lens.ir.syntax.directives import DIRECTIVES
+from mlir_lens.ir.syntax.directives import directive_of
 from mlir_lens.ir.syntax.reader import Mismatch, Reader
 
 # Formats are nearly deterministic; this only stops a pathological text.
@@ -79,7 +79,7 @@ def _read_fixed(reader: Reader, spec: OpSpec, element: Element) -> bool:
         case ["prop-dict"]:
             if reader.at("<{"):
                 reader.prop_dict()
-        case ["custom", name, arguments] if directive := DIRECTIVES.get(name):
+        case ["custom", name, arguments] if directive := directive_of(spec, name):
             directive(reader, [argument[-1] for argument in arguments])
         case _:
             return False

@@ -4,8 +4,23 @@ Each takes the names of the directive's arguments. Any other is skipped over (de
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
+from mlir_lens.ir.dialects.spec import OpSpec
+from mlir_lens.ir.dialects.table import is_upstream
 from mlir_lens.ir.syntax.reader import Reader
+
+Directive = Callable[[Reader, Sequence[str]], None]
+
+# Other projects use these too. A directive of any other name is their own, whatever it is called.
+_SHARED = frozenset({"DynamicIndexList"})
+
+
+def directive_of(spec: OpSpec, name: str) -> Directive | None:
+    is_ours = name in _SHARED or is_upstream(spec.name.partition(".")[0])
+    if spec.name.startswith("omp.") and name.endswith("Region"):
+        return _omp_region
+    return _DIRECTIVES.get(name) if is_ours else None
 
 
 def mixed_list(reader: Reader, group: str, attribute: str) -> int:
@@ -57,7 +72,7 @@ def _switch_op_cases(reader: Reader, names: Sequence[str]) -> None:
         is_default = reader.at("default")
         reader.atom()
         reader.expect(":")
-        reader.successor_with_operands("defaultOperands" if is_default else "caseOperands")
+        reader.successor_with_operands("defaultOperands" if is_default else names[-1])
 
     if "defaultOperands" in names:
         reader.separated(case)
@@ -86,19 +101,123 @@ def _semi_function_type(reader: Reader, names: Sequence[str]) -> None:
         reader.type(names[0])
 
 
+def _sequence_operands(reader: Reader, names: Sequence[str]) -> None:
+    if not reader.at("%"):
+        return
+    reader.operand(names[0])
+    if reader.accept(","):
+        reader.operands(names[2])
+    reader.expect(":")
+    is_bracketed = reader.accept("(")
+    reader.type(names[0])
+    if reader.accept(","):
+        reader.types(names[2])
+    if is_bracketed:
+        reader.expect(")")
+
+
+def _acc_variable(reader: Reader, names: Sequence[str]) -> None:
+    """`varPtr(%x`: the format goes on inside the parenthesis."""
+    reader.word()
+    reader.expect("(")
+    reader.operand(names[0])
+
+
+def _acc_variable_type(reader: Reader, names: Sequence[str]) -> None:
+    reader.type(names[0])
+    reader.expect(")")
+    if reader.accept("varType"):
+        reader.atom()
+
+
+def _acc_typed_variable(reader: Reader, names: Sequence[str]) -> None:
+    _acc_variable(reader, names)
+    reader.expect(":")
+    _acc_variable_type(reader, names)
+
+
+def _acc_loop_control(reader: Reader, names: Sequence[str]) -> None:
+    if reader.accept("control"):
+        reader.delimited("(", lambda: reader.typed_argument("iv"), ")")
+        for literal, group in zip(("=", "to", "step"), names[1::2], strict=True):
+            reader.expect(literal, "(")
+            reader.typed_operands(group)
+            reader.expect(")")
+    reader.region(names[0])
+
+
+def _allocate_and_allocator(reader: Reader, names: Sequence[str]) -> None:
+    def pair() -> None:
+        reader.typed_operands(names[2])
+        reader.expect("->")
+        reader.operand(names[0])
+        reader.expect(":")
+        reader.type(names[0])
+
+    reader.separated(pair)
+
+
+def _linear_clause(reader: Reader, names: Sequence[str]) -> None:
+    def pair() -> None:
+        reader.operand(names[0])
+        reader.expect("=")
+        reader.operand(names[2])
+        reader.expect(":")
+        reader.type(names[0])
+
+    reader.separated(pair)
+
+
+def _omp_region(reader: Reader, names: Sequence[str]) -> None:
+    """Clauses that hand values to the region, `private(@p %x -> %y : type)`, then the region."""
+
+    def handed_over(group: str) -> None:
+        reader.accept("byref")
+        if reader.at("@"):
+            reader.atom()
+        reader.operand(group)
+        reader.expect("->")
+        reader.argument(group)
+        if reader.at("["):
+            reader.atom()
+
+    while reader.at_word():
+        group = reader.word().of(reader.text).removesuffix("_entries") + "_vars"
+        if group not in names:
+            raise reader.mismatch("a clause")
+        reader.expect("(")
+        if reader.accept("mod"):
+            reader.expect(":")
+            reader.word()
+            reader.expect(",")
+        reader.separated(partial(handed_over, group))
+        reader.expect(":")
+        reader.types(group)
+        reader.expect(")")
+        reader.accept("private_barrier")
+    reader.region(names[0])
+
+
 def _inferred_type(reader: Reader, names: Sequence[str]) -> None:
     for name in names:
         reader.note("unsure", name, reader.position)
 
 
-DIRECTIVES: dict[str, Callable[[Reader, Sequence[str]], None]] = {
+_DIRECTIVES: dict[str, Directive] = {
+    "AccVar": _acc_typed_variable,
+    "AllocateAndAllocator": _allocate_and_allocator,
     "AsyncDependencies": lambda reader, names: async_dependencies(reader, names[0], names[1]),
     "DynamicIndexList": _dynamic_index_list,
     "GEPIndices": _gep_indices,
     "GlobalMemrefOpTypeAndInitialValue": _global_type_and_value,
     "InsertExtractValueElementType": _inferred_type,
+    "LinearClause": _linear_clause,
+    "LoopControl": _acc_loop_control,
     "SemiFunctionType": _semi_function_type,
+    "SequenceOpOperands": _sequence_operands,
     "ShuffleType": _inferred_type,
     "SwitchCases": _switch_cases,
     "SwitchOpCases": _switch_op_cases,
+    "Var": _acc_variable,
+    "VarPtrType": _acc_variable_type,
 }

@@ -104,4 +104,4 @@ class Form:
     symbol: Name | None = None  # the symbol that it defines
     references: Sequence[Name] = ()  # every other symbol, and every alias, that it names
     faults: Sequence[Fault] = ()
-    summary: object = None  # a cache that belongs to `summary.py`
+    summary: object = None  # the checks' cache; None on a new form

@@ -25,7 +25,7 @@ class Forms:
         self.context = context
         self._dialects = dialects
         self._size = 0
-        self._by_template: dict[tuple[str, bool], Form] = {}
+        self._by_template: dict[tuple[str, Kind, bool], Form] = {}
         self._prototypes: dict[Sketch, Form] = {}
         # Templates that have been seen to fill one line: a whole statement, or a head with REGION.
         self.whole_lines: dict[str, Form] = {}
@@ -33,7 +33,7 @@ class Forms:
         self._line_kinds: dict[Sketch, Kind] = {}
 
     def read(self, kind: Kind, template: str, broken: bool) -> Form:
-        form = self._by_template.get((template, broken))
+        form = self._by_template.get((template, kind, broken))
         return form or self._read(kind, template, None if broken else sketch_of(template), broken)
 
     def of_line(self, template: str) -> Form | None:
@@ -86,7 +86,7 @@ class Forms:
             if sketch and has_variants(form):
                 self._prototypes[sketch] = form
         if len(template) <= _LONGEST_CACHED:
-            self._by_template[template, broken] = form
+            self._by_template[template, kind, broken] = form
             self._size += len(template) + _ALLOWANCE
         return form
 

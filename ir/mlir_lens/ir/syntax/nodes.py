@@ -128,7 +128,9 @@ class BlockNode:
         self.label = label
         self.chunks = chunks
         self.width = label.lead + label.length if label else 0
-        self.height, self.indent, self.volatility = 0, NO_INDENT, STABLE
+        # A label stands one step further out than the ops of its block.
+        self.indent = label.indent + 1 if label and label.indent >= 0 else NO_INDENT
+        self.height, self.volatility = 0, STABLE
         for chunk in chunks:
             self.width += chunk.width
             if chunk.height > self.height:

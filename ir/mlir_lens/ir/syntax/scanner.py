@@ -116,11 +116,17 @@ class _Scanner:
                     position, is_closed = at + 1, True
                     break
                 volatility = REPAIRED
-            elif code and first != "^":
-                if body_indent is None:
-                    body_indent = indent
-                # A module's body is often not indented at all.
-                if indent <= owner_indent and (body_indent > indent or context != "builtin"):
+            elif code:
+                if first == "^":
+                    is_outside = indent < owner_indent
+                else:
+                    if body_indent is None:
+                        body_indent = indent
+                    # A module's body is often not indented at all.
+                    is_outside = indent <= owner_indent and (
+                        body_indent > indent or context != "builtin"
+                    )
+                if is_outside:
                     volatility = volatility or TRUSTED
                     if braces.is_unmatched(start):
                         volatility = REPAIRED
@@ -187,7 +193,7 @@ class _Scanner:
         if body_indent is None:
             return False
         is_flush_module = owner.inner_context == "builtin" and body_indent <= node.indent
-        return node.indent > owner.indent or is_flush_module
+        return node.indent > owner.indent or (is_flush_module and isinstance(node, Chunk))
 
     def _one_line(
         self,

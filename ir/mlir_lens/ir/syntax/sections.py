@@ -16,9 +16,11 @@ from mlir_lens.ir.text import Span, line_end, line_start
 
 MAX_CHARACTERS = 512 << 20
 BOM = "\ufeff"
+# Bytecode and UTF-16 have a NUL this early. MLIR takes a later one for a space.
+_HEADER = 40
 
 _SEPARATOR = re.compile(r"// (?:-----[ \t]*(?![^\r\n])|(-----//|\*\*\*) IR Dump )")
-_BEARS_ON_SPLIT = re.compile(rf"{_SEPARATOR.pattern}|RUN:|split|\0")
+_BEARS_ON_SPLIT = re.compile(rf"{_SEPARATOR.pattern}|RUN:|split")
 
 
 class SectionNode(NamedTuple):
@@ -47,7 +49,7 @@ def reparse_sections(
     shift = changes[-1].shift
     old_lines, lines = old_text[start:end], text[start : end + shift]
     index = bisect_right(old, start, key=lambda section: section.span.start) - 1
-    may_move_splits = start == 0 or _BEARS_ON_SPLIT.search(f"{old_lines}\n{lines}")
+    may_move_splits = start < _HEADER or _BEARS_ON_SPLIT.search(f"{old_lines}\n{lines}")
     if may_move_splits and _splits_at_rules(text) != _splits_at_rules(old_text):
         return parse_sections(text, dialects)
     if may_move_splits or old[index].refusal or len(text) > MAX_CHARACTERS:
@@ -60,7 +62,7 @@ def reparse_sections(
     if missing is not None:
         missing += missing_closers(lines) - missing_closers(old_lines)
     span = Span(section.span.start, section.span.end + shift)
-    edited = _parse_one(text, span, section.is_dump, dialects, offers, missing)
+    edited = _parse_one(text.replace("\0", " "), span, section.is_dump, dialects, offers, missing)
     return [*old[:index], edited, *(_moved(later, shift) for later in old[index + 1 :])]
 
 
@@ -69,7 +71,7 @@ def _parse_all(
 ) -> list[SectionNode]:
     if problem := _why_unreadable(text):
         return [_refused(Span(0, len(text)), problem)]
-    found = dict(_split(text))
+    found, text = dict(_split(text)), text.replace("\0", " ")
     offers, kept = Offers(changes), {}
     for section in old:
         start = offers.moved(*section.span)
@@ -106,7 +108,7 @@ def _moved(section: SectionNode, shift: int) -> SectionNode:
 def _why_unreadable(text: str) -> str | None:
     if len(text) > MAX_CHARACTERS:
         return f"the file is larger than {MAX_CHARACTERS >> 20} MB"
-    if "\0" in text:
+    if "\0" in text[:_HEADER]:
         return (
             "the file holds NUL bytes, so it is MLIR bytecode or UTF-16 and not UTF-8 text;"
             " convert bytecode with `mlir-opt`, or save the file as UTF-8"

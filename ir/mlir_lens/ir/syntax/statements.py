@@ -16,15 +16,23 @@ from mlir_lens.ir.text import Span
 
 _LEAD = rf"(?:{lexical.BLANK_LINES})?([ \t]*+)(?:{COMMENT})?"
 _DENSE = "dense<" + many(rf'[^<>"%{{}}/\r\n]++|{STRING}') + ">"
+# Ops that have no results and may leave out their dialect, so that nothing else shows their start.
+_BARE_OP = (
+    r"(?:return|call|call_indirect|module|yield|assign|rewrite|replace|erase"
+    r"|apply_native_(?:constraint|rewrite))(?![\w$.<])"
+)
+_ALIAS_DEFINITION = r"(?<=[ \t])[#!][\w$-]++(?=[ \t]*+=)"
 _DULL = (
-    r"[ \t,=?*+|]++|->?|(?<!\^)[A-Za-z_][\w$]*+(?![.<])|[0-9][\w.]*+|[#!][\w$.-]++"
+    rf"[ \t,=?*+|]++|->?|(?<!\^)(?!{_BARE_OP})[A-Za-z_][\w$]*+(?![.<])|[0-9][\w.]*+"
+    rf"|(?!{_ALIAS_DEFINITION})[#!][\w$.-]++"
     rf"|@[A-Za-z_][\w$.]*+|{_DENSE}|[A-Za-z_][\w$]*+(?=<)"
     r'|<[\w?*, ]*+>|@(?=")|:|/(?!/)'
     r"|\.\.\.|<=|<-(?=[ %])|(?<= )<(?= +%)"
 )
 _TOKEN = re.compile(
     rf"{many(_DULL)}(?:(?P<value>{VALUE})|(?P<line>(?=[\r\n/]){_LEAD})|(?P<open>[(\[{{<])"
-    rf"|(?P<close>[)\]}}>])|(?P<name>{lexical.DOTTED}|{STRING})|(?P<block>{lexical.BLOCK})"
+    rf"|(?P<close>[)\]}}>])|(?P<name>{lexical.DOTTED}|{STRING}|{_BARE_OP}|{_ALIAS_DEFINITION})"
+    rf"|(?P<block>{lexical.BLOCK})"
     r'|(?P<wrong>"[^\r\n]*+|.)|(?P<end>\Z))',
     re.ASCII | re.DOTALL,
 )
@@ -171,7 +179,9 @@ class StatementScanner:
                 last = colon.end()
                 break
 
-        if brackets and not is_cut_short:
+        if is_cut_short:
+            pass  # the unclosed region is its one fault
+        elif brackets:
             fault(brackets[-1], 1, f"this `{text[brackets[-1]]}` is never closed")
         elif op.kind is not Kind.LABEL and text.endswith((",", ":", "=", "->"), start, last):
             fault(last - 1, 1, f"expected more after `{text[last - 1].replace('>', '->')}`")

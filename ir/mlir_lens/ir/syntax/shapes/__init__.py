@@ -8,13 +8,26 @@ from collections.abc import Callable
 
 from mlir_lens.ir.dialects.spec import OpSpec
 from mlir_lens.ir.syntax.reader import Reader
-from mlir_lens.ir.syntax.shapes import affine, functions, linalg, llvm, others, scf
+from mlir_lens.ir.syntax.shapes import (
+    affine,
+    functions,
+    linalg,
+    llvm,
+    memref,
+    others,
+    parallel,
+    scf,
+    spirv,
+    vector,
+)
 
 Shape = Callable[[Reader], None]
 
-_SHAPES: dict[str, Shape] = (
-    affine.SHAPES | functions.SHAPES | linalg.SHAPES | llvm.SHAPES | others.SHAPES | scf.SHAPES
-)
+_SHAPES: dict[str, Shape] = {
+    name: shape
+    for module in (affine, functions, linalg, llvm, memref, others, parallel, scf, spirv, vector)
+    for name, shape in module.SHAPES.items()
+}
 
 
 def shape_of(spec: OpSpec) -> Shape | None:

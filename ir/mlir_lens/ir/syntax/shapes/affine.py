@@ -4,6 +4,7 @@ import re
 
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.reader import Reader
+from mlir_lens.ir.syntax.shapes.memref import dma_strides_and_types
 from mlir_lens.ir.syntax.shapes.scf import assignments, induction_variables, then_else
 from mlir_lens.ir.syntax.type_rules import Derived
 
@@ -52,6 +53,8 @@ def _bound(reader: Reader, name: str, combiner: str) -> None:
 def _for(reader: Reader) -> None:
     reader.argument("iv")
     reader.imply("iv", "index")
+    if reader.at("loc("):
+        reader.atom()
     reader.expect("=")
     _bound(reader, "lowerBound", "max")
     reader.expect("to")
@@ -111,8 +114,30 @@ def _access(reader: Reader, value: str, is_vector: bool = False) -> None:
         reader.imply(value, Derived("element", memref))
 
 
+def _dma_memref(reader: Reader, role: str) -> None:
+    reader.operand(f"{role}MemRef")
+    _expressions(reader, "[]", f"{role}Indices", f"{role}Subscripts")
+    reader.expect(",")
+
+
+def _dma_start(reader: Reader) -> None:
+    for role in ("src", "dst", "tag"):
+        _dma_memref(reader, role)
+    reader.operand("numElements")
+    dma_strides_and_types(reader)
+
+
+def _dma_wait(reader: Reader) -> None:
+    _dma_memref(reader, "tag")
+    reader.operand("numElements")
+    reader.expect(":")
+    reader.type("tagMemRef")
+
+
 SHAPES = {
     "affine.apply": lambda reader: _apply(reader, "mapOperands"),
+    "affine.dma_start": _dma_start,
+    "affine.dma_wait": _dma_wait,
     "affine.for": _for,
     "affine.if": _if,
     "affine.load": lambda reader: _access(reader, "result"),

@@ -1,6 +1,7 @@
 """The syntax of `llvm` ops."""
 
 from mlir_lens.ir.syntax.reader import Reader
+from mlir_lens.ir.syntax.shapes.common import colon, parenthesised
 from mlir_lens.ir.syntax.type_rules import Derived
 
 
@@ -34,24 +35,46 @@ def _call(reader: Reader, is_invoke: bool = False) -> None:
         reader.expect("(")
         reader.attribute("var_callee_type")
         reader.expect(")")
+    _bundles_and_signature(reader, "callee_operands", "result", is_indirect)
+
+
+def _call_intrinsic(reader: Reader) -> None:
+    reader.attribute("intrin")
+    parenthesised(reader, "args")
+    _bundles_and_signature(reader, "args", "results")
+
+
+def _bundles_and_signature(
+    reader: Reader, arguments: str, result: str, is_indirect: bool = False
+) -> None:
     if reader.at("["):
         reader.delimited("[", lambda: _operand_bundle(reader), "]")
     reader.attr_dict()
     reader.expect(":")
     if is_indirect:
-        reader.type("callee_operands")
+        reader.type(arguments)
         reader.expect(",")
 
     def annotated(group: str) -> None:
         reader.type(group)
         reader.skip_annotations()
 
-    reader.delimited("(", lambda: annotated("callee_operands"), ")")
+    reader.delimited("(", lambda: annotated(arguments), ")")
     reader.expect("->")
     if reader.at("("):
-        reader.delimited("(", lambda: annotated("result"), ")")
+        reader.delimited("(", lambda: annotated(result), ")")
     else:
-        reader.type("result")
+        reader.type(result)
+
+
+def _landingpad(reader: Reader) -> None:
+    reader.keyword("cleanup", "cleanup")
+    while reader.accept("("):
+        reader.word()  # `catch` or `filter`
+        reader.typed_operands("operand1")
+        reader.expect(")")
+    colon(reader)
+    reader.type("res")
 
 
 def _operand_bundle(reader: Reader) -> None:
@@ -92,8 +115,11 @@ def _global(reader: Reader) -> None:
 SHAPES = {
     "llvm.alloca": _alloca,
     "llvm.call": _call,
+    "llvm.call_intrinsic": _call_intrinsic,
     "llvm.fcmp": _compare,
     "llvm.icmp": _compare,
     "llvm.invoke": lambda reader: _call(reader, is_invoke=True),
+    "llvm.landingpad": _landingpad,
+    "llvm.mlir.alias": _global,
     "llvm.mlir.global": _global,
 }

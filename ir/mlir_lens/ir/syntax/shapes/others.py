@@ -1,34 +1,13 @@
-"""The syntax of the `arith`, `bufferization`, `gpu`, `memref`, `spirv`, `tosa` and `vector` ops
-that have no declarative format."""
+"""The syntax of ops whose dialects have only a few without a declarative format."""
 
-from mlir_lens.ir.syntax.directives import async_dependencies
 from mlir_lens.ir.syntax.reader import Reader
-from mlir_lens.ir.syntax.shapes.scf import single_region
-from mlir_lens.ir.syntax.type_rules import Derived
-
-
-def _comma_separated(reader: Reader, *groups: str) -> None:
-    reader.operand(groups[0])
-    for group in groups[1:]:
-        reader.expect(",")
-        reader.operand(group)
-
-
-def _subscripted(reader: Reader, base: str) -> None:
-    reader.operand(base)
-    reader.expect("[")
-    reader.operands("indices")
-    reader.expect("]")
-
-
-def _colon(reader: Reader) -> None:
-    reader.attr_dict()
-    reader.expect(":")
+from mlir_lens.ir.syntax.shapes.common import colon, comma_separated, functional, parenthesised
+from mlir_lens.ir.syntax.shapes.scf import assignments, single_region, then_else
 
 
 def _select(reader: Reader) -> None:
-    _comma_separated(reader, "condition", "true_value", "false_value")
-    _colon(reader)
+    comma_separated(reader, "condition", "true_value", "false_value")
+    colon(reader)
     only_type = reader.mark()
     reader.type("condition")
     if not reader.accept(","):
@@ -38,9 +17,7 @@ def _select(reader: Reader) -> None:
 
 
 def _alloc_tensor(reader: Reader) -> None:
-    reader.expect("(")
-    reader.operands("dynamic_sizes")
-    reader.expect(")")
+    parenthesised(reader, "dynamic_sizes")
     same_type = ["result"]
     if reader.accept("copy"):
         reader.expect("(")
@@ -50,200 +27,116 @@ def _alloc_tensor(reader: Reader) -> None:
     if reader.accept("size_hint"):
         reader.expect("=")
         reader.operand("size_hint")
-    _colon(reader)
+    colon(reader)
     reader.type(*same_type)
 
 
-def _launch(reader: Reader) -> None:
-    def three_indices() -> None:
-        reader.argument("ids")
-        reader.imply("ids", "index")
-
-    def sizes(prefix: str) -> None:
-        reader.delimited("(", three_indices, ")")
-        reader.expect("in", "(")
-        for axis in "XYZ":
-            three_indices()
-            reader.expect("=")
-            reader.operand(f"{prefix}Size{axis}")
-            reader.expect(")" if axis == "Z" else ",")
-
-    async_dependencies(reader, "asyncToken", "asyncDependencies")
-    for keyword, prefix in (("clusters", "cluster"), ("blocks", "grid"), ("threads", "block")):
-        if reader.accept(keyword):
-            sizes(prefix)
-    if reader.accept("dynamic_shared_memory_size"):
-        reader.operand("dynamicSharedMemorySize")
-    for keyword in ("module", "function"):
-        if reader.accept(keyword):
-            reader.atom()
-    for keyword in ("workgroup", "private"):
-        if reader.accept(keyword):
-            reader.delimited("(", lambda: reader.typed_argument("attributions"), ")")
+def _emitc_for(reader: Reader) -> None:
+    reader.argument("iv")
+    for literal, group in (("=", "lowerBound"), ("to", "upperBound"), ("step", "step")):
+        reader.expect(literal)
+        reader.operand(group)
+    counter = reader.type() if reader.accept(":") else "index"
+    for group in ("iv", "lowerBound", "upperBound", "step"):
+        reader.imply(group, counter)
     reader.region()
     reader.attr_dict()
 
 
-def _dma_start(reader: Reader) -> None:
-    """All operands are one group, and only the three memrefs' types are written."""
-    is_memref = []
-
-    def item() -> None:
-        reader.operand("operands")
-        is_memref.append(reader.at("["))
-        if reader.accept("["):
-            reader.operands("operands")
-            reader.expect("]")
-            is_memref.extend([False] * (reader.count("operand", "operands") - len(is_memref)))
-
-    reader.separated(item)
-    _colon(reader)
-    for has_type in is_memref:
-        if has_type:
-            reader.type("operands")
-            reader.accept(",")
-        else:
-            reader.imply("operands", "index")
+def _emitc_if(reader: Reader) -> None:
+    reader.operand("condition")
+    then_else(reader)
 
 
-def _generic_atomic_rmw(reader: Reader) -> None:
-    _subscripted(reader, "memref")
-    reader.expect(":")
-    reader.type("memref")
+def _emitc_do(reader: Reader) -> None:
+    reader.region()
+    reader.expect("while")
+    reader.region()
+    reader.attr_dict_with_keyword()
+
+
+def _foreach(reader: Reader) -> None:
+    reader.typed_argument("element")
+    reader.expect("in")
+    reader.operand("values")
     reader.region()
     reader.attr_dict()
+    reader.expect("->")
+    reader.successor()
 
 
-def _prefetch(reader: Reader) -> None:
-    _subscripted(reader, "memref")
-    while reader.accept(","):
-        reader.atom()
-    _colon(reader)
-    reader.type("memref")
+def _assuming(reader: Reader) -> None:
+    reader.operand("witness")
+    single_region(reader)
 
 
-def _transpose(reader: Reader) -> None:
-    reader.operand("in")
+def _const_shape(reader: Reader) -> None:
+    reader.attr_dict()
     start = reader.position
     reader.atom()
-    reader.expect("->")
-    reader.atom()
-    reader.note("part", "permutation", start)
-    _colon(reader)
-    reader.type("in")
-    reader.expect("to")
-    reader.type("result0")
+    reader.note("attribute", "shape", start)
+    reader.expect(":")
+    reader.type("result")
 
 
-def _transfer_read(reader: Reader) -> None:
-    _subscripted(reader, "base")
-    reader.expect(",")
-    reader.operand("padding")
+def _shape_reduce(reader: Reader) -> None:
+    reader.expect("(")
+    reader.operand("shape")
     if reader.accept(","):
-        reader.operand("mask")
-    _colon(reader)
-    if base := reader.type("base"):
-        reader.imply("padding", Derived("element", base))
-    reader.expect(",")
-    reader.type("vector")
-
-
-def _transfer_write(reader: Reader) -> None:
-    reader.operand("valueToStore")
-    reader.expect(",")
-    _subscripted(reader, "base")
-    if reader.accept(","):
-        reader.operand("mask")
-    _colon(reader)
-    reader.type("valueToStore")
-    reader.expect(",")
-    base = reader.type("base")
-    if not str(base).startswith("memref"):
-        reader.imply("result", base)
-        reader.note("unsure", "result", reader.position)
-
-
-def _contract(reader: Reader) -> None:
-    if reader.at("#"):
-        reader.attribute("*")
-    reader.attr_dict("traits")
-    _comma_separated(reader, "lhs", "rhs", "acc")
-    _colon(reader)
-    reader.type("lhs")
-    reader.expect(",")
-    reader.type("rhs")
-    reader.expect("into")
-    reader.type("acc", "result0")
-
-
-def _outerproduct(reader: Reader) -> None:
-    _comma_separated(reader, "lhs", "rhs")
-    if reader.accept(","):
-        reader.operand("acc")
-    _colon(reader)
-    reader.type("lhs")
-    reader.expect(",")
-    reader.type("rhs")
-
-
-def _mask(reader: Reader) -> None:
-    reader.operand("mask")
-    if reader.accept(","):
-        reader.operand("passthru")
+        reader.operands("initVals")
+    reader.expect(")", ":")
+    reader.type("shape")
+    reader.arrow_types("initVals", "result")
     reader.region()
-    _colon(reader)
-    reader.type("mask")
-    reader.arrow_types("results")
+    reader.attr_dict()
 
 
-def _branch_conditional(reader: Reader) -> None:
+def _comparison(reader: Reader) -> None:
+    reader.operands("inputs")
+    colon(reader)
+    compared = reader.type()
+    for _ in range(reader.count("operand", "inputs")):
+        reader.imply("inputs", compared)
+
+
+def _cond_if(reader: Reader) -> None:
     reader.operand("condition")
-    if reader.at("["):
-        reader.atom()
-    for group in ("trueTargetOperands", "falseTargetOperands"):
-        reader.expect(",")
-        reader.successor_with_operands(group)
+    reader.expect(":")
+    reader.type("condition")
+    reader.arrow_types("output_list")
+    reader.region()
+    if reader.accept("else"):
+        reader.region()
+    reader.attr_dict()
 
 
-def _spirv_constant(reader: Reader) -> None:
-    value = reader.atom().of(reader.text)
-    if reader.accept(":"):
-        typed = reader.mark()
-        reader.type()
-        if not reader.accept(":"):
-            reader.reset(typed)
-        reader.type("constant")
-    elif value in ("true", "false"):
-        reader.imply("constant", "i1")
+def _while_loop(reader: Reader) -> None:
+    if reader.at("("):
+        assignments(reader, "input_list")
+    reader.expect(":")
+    reader.functional_type("input_list", "output_list")
+    reader.region()
+    reader.expect("do")
+    reader.region()
+    reader.attr_dict_with_keyword()
 
 
-def _functional(reader: Reader) -> None:
-    reader.operands("*operands")
-    _colon(reader)
-    reader.functional_type("*operands", "*results")
-
+_FUNCTIONAL_TOSA_OPS = """apply_scale argmax cast_from_block_scaled cast_to_block_scaled clamp
+    matmul_t_block_scaled max_pool2d maximum minimum reduce_max reduce_min rescale resize"""
 
 SHAPES = {
     "arith.select": _select,
     "bufferization.alloc_tensor": _alloc_tensor,
-    "gpu.launch": _launch,
-    "memref.alloca_scope": single_region,
-    "memref.dma_start": _dma_start,
-    "memref.generic_atomic_rmw": _generic_atomic_rmw,
-    "memref.prefetch": _prefetch,
-    "memref.transpose": _transpose,
-    "spirv.BranchConditional": _branch_conditional,
-    "spirv.Constant": _spirv_constant,
-    "vector.contract": _contract,
-    "vector.mask": _mask,
-    "vector.outerproduct": _outerproduct,
-    "vector.transfer_read": _transfer_read,
-    "vector.transfer_write": _transfer_write,
-    **{
-        f"tosa.{name}": _functional
-        for name in (
-            "apply_scale", "argmax", "clamp", "max_pool2d", "maximum", "minimum", "reduce_max",
-            "reduce_min", "rescale", "resize",
-        )
-    },
-}  # fmt: skip
+    "emitc.do": _emitc_do,
+    "emitc.for": _emitc_for,
+    "emitc.if": _emitc_if,
+    "pdl_interp.foreach": _foreach,
+    "shape.assuming": _assuming,
+    "shape.const_shape": _const_shape,
+    "shape.reduce": _shape_reduce,
+    "smt.distinct": _comparison,
+    "smt.eq": _comparison,
+    "tosa.cond_if": _cond_if,
+    "tosa.while_loop": _while_loop,
+    **{f"tosa.{name}": functional for name in _FUNCTIONAL_TOSA_OPS.split()},
+}

@@ -1,0 +1,95 @@
+"""Files as users have them: split, dumped, saved in other ways, or beyond the limits."""
+
+import pytest
+
+from mlir_lens.ir import check, parse
+from mlir_lens.ir.syntax import sections
+from syntax.samples import FOREIGN_OPS, UPSTREAM_OPS
+from syntax.trees import faults, outline
+
+
+def ops_by_section(text):
+    return [[op.name for op in section.root.walk()] for section in parse(text).sections]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a.a\n// -----\nb.b", [["a.a"], ["b.b"]]),
+        ("a.a\r\n  // -----  \r\nb.b", [["a.a"], ["b.b"]]),
+        ("a.a\n// ----------\nb.b", [["a.a", "b.b"]]),
+        ("a.a // -----\nb.b", [["a.a", "b.b"]]),
+        ("// RUN: opt --split-input-file\na.a\n// -----\nb.b", [["a.a"], ["b.b"]]),
+        ("// RUN: opt\na.a\n// -----\nb.b", [["a.a", "b.b"]]),
+        ("a.a {\n  b.b\n// -----\nc.c", [["a.a", "b.b"], ["c.c"]]),
+    ],
+)
+def test_lit_tests_are_split(text, expected):
+    assert ops_by_section(text) == expected
+
+
+def test_each_dump_of_a_log_stands_alone():
+    log = "// -----// IR Dump After CSE (cse) //----- //\na.a\n\n// *** IR Dump Before X ***\nb.b\n"
+    assert ops_by_section(log) == [["a.a"], ["b.b"]]
+    assert [section.is_dump for section in parse(log).sections] == [True, True]
+
+
+SAVED = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "BOM": lambda text: "\ufeff" + text,
+    "tabs": lambda text: text.replace("  ", "\t"),
+    "trailing spaces": lambda text: text.replace("\n", " \t\n"),
+    "no final newline": str.rstrip,
+    "other scripts": lambda text: text.replace("{\n", "{ // größer 模型 \u2028 \x0c 𝔸 }\n"),
+    "not UTF-8": lambda text: text.replace("{\n", "{ // \udce9\udcff\n"),
+    "stray NUL": lambda text: text.replace("  return", " \0return"),
+}
+FAULTY = UPSTREAM_OPS.replace("addf %a, %x", "addf %a, %typo").replace(
+    "scf.yield %total : f32\n  }", "scf.yield %total : f32"
+)
+
+
+@pytest.mark.parametrize("way", SAVED)
+@pytest.mark.parametrize(
+    "text", [UPSTREAM_OPS, FOREIGN_OPS, FAULTY], ids=["upstream", "foreign", "faulty"]
+)
+def test_a_file_saved_in_another_way_reads_the_same(text, way):
+    def reading(text):
+        snapshot = parse(text)
+        ops = [
+            (op.is_exact, [(use.name, use.type) for use in op.operands])
+            for op in snapshot.operations()
+        ]
+        return outline(text), faults(text), ops, [found.code for found in check(snapshot)]
+
+    assert reading(SAVED[way](text)) == reading(text)
+
+
+@pytest.mark.parametrize(
+    "data", [b"ML\xefR\rMLIR22.1.0\0\x01{", "a.b {}".encode("utf-16"), "a.b".encode("utf-16-be")]
+)
+def test_bytecode_and_utf16_get_one_message(data):
+    [found] = check(parse(data.decode("utf-8", "surrogateescape")))
+    assert "bytecode or UTF-16" in found.message
+
+
+def nested(depth):
+    return "scf.execute_region {\n" * depth + "scf.yield\n}\n" * depth
+
+
+def test_nesting_up_to_the_limit_is_read():
+    snapshot = parse(nested(200))
+    assert (len(list(snapshot.operations())), check(snapshot)) == (400, [])
+
+
+@pytest.mark.parametrize("depth", [201, 20_000])
+def test_deeper_nesting_is_refused_for_its_section_alone(depth):
+    text = f"{nested(depth)}// -----\na.b\n"
+    assert (faults(text), outline(text)) == (["regions are nested more than 200 deep"], ["a.b"])
+
+
+def test_a_file_that_is_too_large_is_refused(monkeypatch):
+    monkeypatch.setattr(sections, "MAX_CHARACTERS", 1 << 20)
+    [found] = check(parse("a.b\n" * 300_000))
+    assert found.message == "the file is larger than 1 MB"
