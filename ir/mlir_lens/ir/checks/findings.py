@@ -20,6 +20,10 @@ class Finding(NamedTuple):
     # A pair of a code and a cause accounts for the findings with that code alone.
     explains: Sequence[Hashable] = ()
 
+    def with_related(self, related: Related) -> "Finding":
+        diagnostic = replace(self.diagnostic, related=(*self.diagnostic.related, related))
+        return self._replace(diagnostic=diagnostic)
+
 
 def error(
     code: str,

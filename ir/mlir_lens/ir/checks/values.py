@@ -98,7 +98,11 @@ def _dominance(use: Operand, value: Value) -> Finding | None:
         message = f"{name} does not dominate this use: the path {route} bypasses its definition"
         message += f" in {_block_name(home)}"
         related += _turning_point(home, path)
-    elif definition is None or definition.index < beside.index:
+    elif (
+        definition is None
+        or definition.index < beside.index
+        or (definition == beside and _may_have_swallowed_ops(beside))
+    ):
         return None
     elif definition == use.op:
         message = f"{name} is used by the op that defines it"
@@ -110,6 +114,13 @@ def _dominance(use: Operand, value: Value) -> Finding | None:
     # A definition that has slipped below the terminator is one fault, not two.
     explains = [("missing-terminator", _origin(value))]
     return error("dominance", message, use.span, *related, cause=_origin(value), explains=explains)
+
+
+def _may_have_swallowed_ops(op: Operation) -> bool:
+    """A stray `{`, or a line that does not start like an op, joins what follows to this one."""
+    if not all(region.is_closed for region in op.statement.regions):
+        return True
+    return not op.is_exact and not op.is_generic and len(op.form.template.splitlines()) > 1
 
 
 def _origin(value: Value) -> Operation | Value:

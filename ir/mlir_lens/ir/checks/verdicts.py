@@ -15,6 +15,7 @@ from mlir_lens.ir.checks import (
     values,
 )
 from mlir_lens.ir.checks.findings import Finding, one_for_each_fault
+from mlir_lens.ir.checks.recovery import without_consequences
 from mlir_lens.ir.checks.tally import Tally
 from mlir_lens.ir.diagnostics import Diagnostic, Related
 from mlir_lens.ir.model import Operation, Section
@@ -36,9 +37,8 @@ def errors_in(section: Section) -> Sequence[Diagnostic]:
 
 
 def judged(statements: Iterable[Operation], tally: Tally) -> list[Diagnostic]:
-    return one_for_each_fault(
-        finding for op in statements for finding in tally.admitted(op, _findings(op))
-    )
+    found = [(op, finding) for op in statements for finding in tally.admitted(op, _findings(op))]
+    return one_for_each_fault(without_consequences(found))
 
 
 def _findings(op: Operation) -> Iterator[Finding]:
