@@ -30,6 +30,8 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
     counted = [loop for loop in move.loops if control_of(loop) is Control.FOR]
     loop = min(counted, key=lambda loop: constant_bounds(loop).trip_count in (0, 1))
     aliases = aliases_of(alloc.results[0])
+    if all(use.op in move.frees for use in aliases.uses):
+        return Refusal("unused", "nothing reads or writes it", alloc.name_span)
     retyping = why_it_escapes(aliases) or why_carried(aliases, loop) or plan_retyping(aliases, loop)
     if isinstance(retyping, Refusal):
         return retyping

@@ -107,7 +107,7 @@ def bound_argument(operand: Operand) -> Value | None:
     if op.is_exact or not hole:
         return None
     between = op.form.template[op.form.holes[hole - 1] + 1 : op.form.holes[hole]]
-    return op.guessed_argument(op.statement.names[hole - 1]) if between.strip() == "=" else None
+    return op.head_argument(op.statement.names[hole - 1], 0) if between.strip() == "=" else None
 
 
 def _defines(operand: Operand) -> bool:

@@ -13,7 +13,7 @@ from mlir_lens.ir.analysis.geometry import (
     unknown_for,
     written_expressions,
 )
-from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial
+from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial, product
 from mlir_lens.ir.analysis.structure import control_of
 from mlir_lens.ir.dialects import elements, semantics
 from mlir_lens.ir.dialects.semantics import Control, Effect
@@ -56,6 +56,8 @@ def elements_written(
         return whole_view(view)
     if op.name in semantics.STORES:
         return _element(op, view)
+    if op.name == elements.DMA_START and operand.group == "dstMemRef":
+        return _transferred(op, view)
     is_unmasked = op.name in elements.VECTOR_ACCESSES and op.operand("mask") is None
     return _lanes(operand, view, counters) if is_unmasked else None
 
@@ -80,6 +82,18 @@ def _element(op: Operation, view: Geometry) -> Footprint | None:
     return None if subscripts is None else footprint(_offset(view, subscripts), ())
 
 
+def _transferred(dma: Operation, view: Geometry) -> Footprint | None:
+    """Only for consecutive elements of a contiguous view, in a number that is known."""
+    starts, count = dma.operands_in("dstIndices"), dma.operand("numElements")
+    total, whole = product(view.sizes), whole_view(view)
+    if count is None or dma.operands_in("strides") or len(starts) != len(view.sizes):
+        return None
+    length, first = polynomial(count), _offset(view, [polynomial(start) for start in starts])
+    is_known = length == total or (length.constant or 0) > 0
+    is_dense = whole == footprint(view.offset, [Run(ONE, total)])
+    return footprint(first, [Run(ONE, length)]) if is_known and is_dense else None
+
+
 def _lanes(
     operand: Operand, view: Geometry, counters: Sequence[Counter] | None
 ) -> Footprint | None:
@@ -101,17 +115,33 @@ def _lanes(
         return None
     promised = op.attribute("in_bounds") if access.is_transfer else None
     flags = promised.elements[: len(axes)] if isinstance(promised, ArrayAttr) else ()
-    runs = []
+    runs, waits = [], ZERO
     for axis, lanes, flag in zip_longest(axes, vector.shape, flags):
         if not isinstance(axis, Dim):
             continue  # a broadcast
+        at, length = axis.position, Polynomial.of(lanes)
         if counters is not None and not (isinstance(flag, IntegerAttr) and flag.value):
-            room = _least(view.sizes[axis.position] - subscripts[axis.position], counters)
-            if room is None or room <= 0:
+            room = _least(view.sizes[at] - subscripts[at], counters) or 0
+            tiling = [c for c in counters if _tiles(c, subscripts[at], lanes, view.sizes[at])]
+            if room < lanes and access.is_transfer and tiling:
+                # Two dimensions that follow one counter make only a diagonal.
+                if waits.split(tiling[0].until_end)[0] != ZERO:
+                    return None
+                subscripts[at], length = ZERO, view.sizes[at]
+                waits += Polynomial.of(tiling[0].until_end)
+            elif room > 0:
+                length = Polynomial.of(min(lanes, room))
+            else:
                 return None
-            lanes = min(lanes, room)
-        runs.append(Run(view.strides[axis.position], Polynomial.of(lanes)))
-    return footprint(_offset(view, subscripts), runs)
+        runs.append(Run(view.strides[at], length))
+    return footprint(_offset(view, subscripts) + waits, runs)
+
+
+def _tiles(counter: Counter, subscript: Polynomial, lanes: int, size: Polynomial) -> bool:
+    """Whether vectors at the subscript fill a dimension, though the last may be cut short."""
+    is_dense = (counter.step.constant or lanes + 1) <= lanes
+    is_own = subscript == Polynomial.of(counter.unknown)
+    return is_dense and is_own and (counter.start, counter.end) == (ZERO, size)
 
 
 def _least(amount: Polynomial, counters: Sequence[Counter]) -> int | None:
@@ -161,7 +191,7 @@ def counters_of(loop: Operation) -> list[Counter] | None:
     if control_of(loop) is Control.FOR and arguments:
         bounds = constant_bounds(loop)
         if bounds.trip_count is not None:
-            numbers = (bounds.lower or 0, bounds.step or 1, bounds.trip_count)
+            numbers = (bounds.lower or 0, bounds.step or 1, bounds.trip_count, bounds.upper or 0)
             return [Counter(unknown_for(arguments[0]), *map(Polynomial.of, numbers))]
     if loop.has_attribute("unsignedCmp"):
         return None
@@ -185,8 +215,9 @@ def _counter(
     if trips.constant is not None:
         trips = Polynomial.of(max(0, -(-trips.constant // stride)))
     elif stride != 1 or any(coefficient < 0 for _, coefficient in trips.terms):
-        return None  # two negative counts must not multiply to the size of a buffer
-    return Counter(unknown_for(variable), lower, step, trips)
+        # Nothing is known of it. Two negative counts must not multiply to the size of a buffer.
+        trips = Polynomial.of(unknown_for(variable, dimension=-3))
+    return Counter(unknown_for(variable), lower, step, trips, upper)
 
 
 def _limits(loop: Operation, name: str) -> list[Polynomial] | None:

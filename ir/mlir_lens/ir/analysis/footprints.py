@@ -33,6 +33,12 @@ class Counter(NamedTuple):
     start: Polynomial
     step: Polynomial
     trips: Polynomial
+    end: Polynomial
+
+    @property
+    def until_end(self) -> Unknown:
+        """Added to the offset of a part that is only complete when the loop has ended."""
+        return self.unknown._replace(dimension=-2)
 
 
 def footprint(offset: Polynomial, runs: Iterable[Run]) -> Footprint | None:
@@ -70,10 +76,13 @@ def swept(part: Footprint, counter: Counter, at_least_once: bool) -> Footprint |
 
     What does not move with the counter stays only if the loop is taken to run `at_least_once`.
     """
-    slope, rest = part.offset.split(counter.unknown)
+    waits, offset = part.offset.split(counter.until_end)
+    slope, rest = offset.split(counter.unknown)
     varying = (slope, *(item for run in part.runs for item in run))
     if any(item.split(counter.unknown)[0] != ZERO for item in varying):
         return None
+    if waits != ZERO:
+        return part._replace(offset=offset) if slope == ZERO else None
     if slope == ZERO:
         return part if at_least_once else None
     run = Run(slope * counter.step, counter.trips)

@@ -174,7 +174,9 @@ class _Walk:
         if is_returned or accesses.reads(use.operand, use.effect):
             self._found.is_read = True
             self._note_read(use, self._is_fresh(use, view, written))
-        is_opaque = _is_opaque(use)
+        writes = Effect.WRITE in use.effect and Effect.CALL not in use.effect
+        part = view and writes and accesses.elements_written(use.operand, view, self._counters)
+        is_opaque = not part and _is_opaque(use)
         if is_opaque and not self._is_fresh(use, view, written):
             # After a partial write, an op that takes the whole buffer is surely there to read it.
             if (
@@ -186,10 +188,7 @@ class _Walk:
                 return [everything]
             self._note_read(use, Effect.UNKNOWN not in use.effect)
         self._found.is_read |= Effect.UNKNOWN in use.effect
-        if Effect.WRITE not in use.effect or Effect.CALL in use.effect:
-            return []
-        self._has_known_write |= not is_opaque
-        part = view and accesses.elements_written(use.operand, view, self._counters)
+        self._has_known_write |= writes and not is_opaque
         return [part] if part else []
 
     def _note_read(self, use: Use, is_fresh: bool) -> None:
@@ -232,7 +231,8 @@ def _is_opaque(use: Use) -> bool:
     if Effect.UNKNOWN in use.effect:
         return True
     name = use.op.name
-    is_understood = elements.dialect_of(name) in elements.STRIDED_DIALECTS
+    is_core = elements.dialect_of(name) in elements.STRIDED_DIALECTS
+    is_understood = is_core and name not in elements.DMA_STARTS
     only_writes = use.effect & (Effect.READ | Effect.WRITE | Effect.OVERWRITE) == Effect.WRITE
     return only_writes and not is_understood and name not in elements.WHOLE_WRITES
 

@@ -15,7 +15,7 @@ class Unknown(NamedTuple):
 
     position: int  # of the value's name where it is defined
     number: int
-    dimension: int = -1
+    dimension: int = -1  # other negative numbers tell apart unknowns that belong to one value
 
 
 Term = tuple[tuple[Unknown, ...], int]  # sorted factors, and their coefficient

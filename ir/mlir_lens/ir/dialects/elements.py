@@ -42,11 +42,8 @@ UNBOUNDED_READS = frozenset(
     {"affine.vector_load", "vector.expandload", "vector.gather", "vector.load", "vector.maskedload"}
 )
 MASK = "vector.mask"
-DIM, AFFINE_APPLY, INDEX_CASTS = (
-    "memref.dim",
-    "affine.apply",
-    frozenset({"arith.index_cast", "arith.index_castui", "index.casts", "index.castu"}),
-)
+DIM, AFFINE_APPLY = "memref.dim", "affine.apply"
+INDEX_CASTS = frozenset({"arith.index_cast", "arith.index_castui", "index.casts", "index.castu"})
 WHOLE_WRITES = {"gpu.memcpy": "dst", "gpu.memset": "dst", "linalg.softmax": "output"}
 
 # Structured ops that compute each output element without its old value, unless they are given a
@@ -77,8 +74,9 @@ IGNORE_OFFSET = frozenset(
         "ptr.to_ptr",
     }
 )
-# Their writes go through an engine that is told a size at run time.
-TRANSFERS = frozenset({"memref.dma_start", "memref.dma_wait"})
+# How much these write is up to their operands.
+DMA_START = "memref.dma_start"
+DMA_STARTS = frozenset({"affine.dma_start", DMA_START})
 
 
 def dialect_of(name: str) -> str:

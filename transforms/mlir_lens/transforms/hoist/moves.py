@@ -1,10 +1,10 @@
 """Where an allocation goes, and the limits that hold for every kind of move."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mlir_lens.ir.analysis.calls import may_recurse
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.dominance import is_available, is_reachable
 from mlir_lens.ir.analysis.sizes import allocation_bytes, dimensions
@@ -13,8 +13,9 @@ from mlir_lens.ir.analysis.structure import (
     control_of,
     enclosing_function,
     is_function,
-    is_repeated,
+    path_out,
 )
+from mlir_lens.ir.analysis.trip_counts import repetitions
 from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.dialects.semantics import Control
 from mlir_lens.ir.model import Block, Operation
@@ -23,6 +24,7 @@ from mlir_lens.transforms.outcomes import Assumption, Refusal
 from mlir_lens.transforms.wording import named
 
 _SMALL_ALLOCA = 1024
+ROOMY_STACK = 1 << 20  # bytes that one buffer may add to a stack without a word
 
 
 class Edge(NamedTuple):
@@ -101,10 +103,11 @@ def is_harmless(alloc: Operation, anchor: Operation, options: Options) -> bool:
     """Whether it may be allocated before the anchor even when nothing goes on to use it."""
     if alloc.name == semantics.HEAP_ALLOC:
         return all(isinstance(size, int) for size in dimensions(alloc) or ())
-    size, function = allocation_bytes(alloc, options.index_bitwidth), enclosing_function(alloc)
-    # However small it is, it would add up.
-    piles_up = is_repeated(anchor) or (function is not None and may_recurse(function))
-    return size is not None and size <= _SMALL_ALLOCA and not piles_up
+    size = allocation_bytes(alloc, options.index_bitwidth)
+    # Loops that stay around it do not release it, so even a small one may add up.
+    around = (op.block for op in path_out(anchor, enclosing_function(anchor)))
+    times = math.prod(loop.times or 1 for block in around for loop in repetitions(block))
+    return size is not None and size <= _SMALL_ALLOCA and size * times <= ROOMY_STACK
 
 
 def sizes_left_behind(move: Move) -> Iterator[Operation]:

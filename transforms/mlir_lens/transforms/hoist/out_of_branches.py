@@ -22,13 +22,18 @@ from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import Assumption, Refusal
 from mlir_lens.transforms.wording import distinct, named
 
+_GIVEN_UP = Effect.FREE | Effect.RETURN | Effect.KEEP
+
 
 def out_of_branches(alloc: Operation, options: Options) -> Move | Refusal:
     if refusal := why_stuck(alloc):
         return refusal
     aliases = aliases_of(alloc.results[0])
+    for source in filter(None, aliases.holders.values()):
+        reason = f"it is in no loop, and {named(source.op)} puts it in memory"
+        return Refusal("not-in-loop", reason, source.op.name_span)
     # If its old paths give the buffer up, the paths that it is new to must not leak it.
-    is_owned = alloc.name == semantics.HEAP_ALLOC and aliases.having(Effect.FREE | Effect.RETURN)
+    is_owned = alloc.name == semantics.HEAP_ALLOC and aliases.having(_GIVEN_UP)
     anchor, leaves, skips, doubts = alloc, "", list[Ends](), list[Assumption]()
     stop = Refusal(
         "not-in-loop", "it is in no loop, and its block dominates all its aliases", alloc.name_span

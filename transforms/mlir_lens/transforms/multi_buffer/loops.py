@@ -30,6 +30,21 @@ class _Choice(NamedTuple):
 
 def choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
     """One loop in each nest that refills the buffer. Other code is left the first slot."""
+    rotation = _choose_loops(alloc, aliases)
+    if isinstance(rotation, Rotation) or rotation.code not in (
+        "only-read-in-loop",
+        "read-after-loop",
+    ):
+        return rotation
+    # The counted loops may only be steps of another kind of loop, which is the one that was meant.
+    first, *others = [use.op for use in aliases.having(_ACCESS)]
+    for outer in [*path_out(first, alloc.parent_op)][:0:-1]:
+        if is_loop(outer) and all(map(outer.contains, others)):
+            return _why_uncounted(outer) or rotation
+    return rotation
+
+
+def _choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
     accesses = aliases.having(_ACCESS)
     nests: dict[Operation, list[Use]] = defaultdict(list)
     for use in accesses:
@@ -62,6 +77,9 @@ def choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
         what = "returns" if Effect.RETURN in late.effect else "may read"
         reason = f"{culprit(late)} {what} what the last iteration left in {buffer_name(alloc)}"
         return Refusal("read-after-loop", reason, late.op.name_span)
+    if not any(choice.proof.is_read or choice.proof.is_whole for choice in choices):
+        reason = f"{named(loops[0])} collects results in it: no iteration refills it or reads it"
+        return Refusal("not-refilled", reason, loops[0].name_span)
     return Rotation(loops, [a for choice in choices for a in _assumptions(alloc, choice)])
 
 
@@ -74,11 +92,8 @@ def _counted_loops(op: Operation, alloc: Operation) -> list[Operation]:
 def _why_no_loop(alloc: Operation, aliases: Aliases) -> Refusal:
     for use in aliases.having(_ACCESS):
         for outer in [*path_out(use.op, alloc.parent_op)][1:]:
-            if control_of(outer) is Control.PARALLEL:
-                return _in_parallel(outer)
-            if is_loop(outer):
-                reason = f"{named(outer)} has no induction variable to choose a slot by"
-                return Refusal("no-counted-loop", reason, outer.name_span)
+            if refusal := _why_uncounted(outer):
+                return refusal
     if is_repeated(alloc):
         reason = "each iteration allocates a buffer of its own; `hoist-and-multi-buffer` does both"
         return Refusal("allocated-in-loop", reason, alloc.name_span)
@@ -86,6 +101,15 @@ def _why_no_loop(alloc: Operation, aliases: Aliases) -> Refusal:
         "no `scf.for` or `affine.for` reads or writes it, and only those count their iterations"
     )
     return Refusal("no-counted-loop", reason, alloc.name_span)
+
+
+def _why_uncounted(op: Operation) -> Refusal | None:
+    if control_of(op) is Control.PARALLEL:
+        return _in_parallel(op)
+    if is_loop(op) and control_of(op) is not Control.FOR:
+        reason = f"{named(op)} has no induction variable to choose a slot by"
+        return Refusal("no-counted-loop", reason, op.name_span)
+    return None
 
 
 def _in_parallel(loop: Operation) -> Refusal:
@@ -125,7 +149,7 @@ def _choose_in_nest(
             if proof.stale_read is None:
                 choices.append(_Choice(loop, proof))
                 continue
-            refusal = _stale(proof.stale_read, loop)
+            refusal = _stale(proof.stale_read, loop, uses)
         refusals.append(refusal)
 
     def drawbacks(choice: _Choice) -> tuple[bool, bool, bool]:
@@ -135,7 +159,12 @@ def _choose_in_nest(
     return min(choices, key=drawbacks) if choices else refusals[-1]
 
 
-def _stale(read: Use, loop: Operation) -> Refusal:
+def _stale(read: Use, loop: Operation, uses: Sequence[Use]) -> Refusal:
+    if not any(use.effect & (Effect.WRITE | Effect.UNKNOWN) for use in uses):
+        reason = (
+            f"{named(loop)} never writes it, so {culprit(read)} reads data from before the loop"
+        )
+        return Refusal("only-read-in-loop", reason, read.op.name_span)
     reason = (
         f"{culprit(read)} may read data from before this iteration of {named(loop)}:"
         f" `{read.operand.spelling}` is not wholly overwritten first"

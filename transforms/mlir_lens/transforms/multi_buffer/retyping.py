@@ -13,7 +13,7 @@ from mlir_lens.ir.analysis.calls import callee_of, has_body, symbol_users
 from mlir_lens.ir.analysis.effects import effect_of, is_number, viewed
 from mlir_lens.ir.analysis.layouts import collapsed_strides, strided_layout
 from mlir_lens.ir.analysis.structure import control_of, may_hand_on, path_out
-from mlir_lens.ir.dialects import elements, semantics
+from mlir_lens.ir.dialects import elements
 from mlir_lens.ir.dialects.elements import Reshape
 from mlir_lens.ir.dialects.semantics import Control, Effect
 from mlir_lens.ir.model import Operand, Operation, Value
@@ -93,8 +93,11 @@ class _Search:
         op, effect, value = use.op, effect_of(use), use.value
         if value and (value == self._aliases.root or not self._body.covers(value.span)):
             self.found.entering.append(use)
-        if Effect.FREE in effect and op.name == semantics.DEALLOC:
+        if Effect.FREE in effect and value in self._aliases.values:
             return None  # it leaves the loop with the allocation
+        if effect & (Effect.FREE | Effect.STORE | Effect.KEEP):
+            reason = f"{named(op)} frees or keeps `{use.spelling}`, which would be only one slot"
+            return Refusal("escapes", reason, op.name_span)
         if refusal := offsets.why_offset_is_lost(use):
             return refusal
         self.found.alignment = max(self.found.alignment, op.integer("alignment") or 1)
@@ -189,7 +192,8 @@ class _Search:
         for user in symbol_users(callee):
             arguments = user.operands_in("operands") if callee_of(user) == callee else []
             written = arguments[position].type_span if position < len(arguments) else None
-            if written is None:
+            is_ours = written and arguments[position].value in self._aliases.values
+            if written is None or (is_ours and not self._body.covers(user.span)):
                 return False
             self._retype(user, written, type)
         self._retype(callee, span, type)

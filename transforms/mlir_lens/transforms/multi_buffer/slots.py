@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.constants import constant_integer
-from mlir_lens.ir.analysis.layouts import has_identity_layout, strided_layout
+from mlir_lens.ir.analysis.layouts import has_identity_layout, row_major_strides, strided_layout
 from mlir_lens.ir.analysis.sizes import declared_index_bitwidth, dimensions, element_bytes
 from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.model import Operation, Value
 from mlir_lens.ir.syntax.types import MemRefType, Shape, StridedLayout
 from mlir_lens.ir.text import TextEdit
+from mlir_lens.transforms.hoist.moves import ROOMY_STACK
 from mlir_lens.transforms.naming import stem
 from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import Assumption, Refusal
@@ -19,7 +20,6 @@ from mlir_lens.transforms.wording import size_text
 from mlir_lens.transforms.written_types import respelled
 
 _FREE_PADDING = 4096  # bytes; beyond it, padding may at most double a slot
-_ROOMY_STACK = 1 << 20
 
 
 class Slots(NamedTuple):
@@ -71,7 +71,8 @@ def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slo
         return Refusal("alignment", reason, span)
     multiple = alignment // math.gcd(alignment, element or 1)
     padded, rows, wide_layout = shape, 1, None
-    if layout and has_identity_layout(type):
+    is_dense = None not in shape[1:] and layout == StridedLayout(row_major_strides(shape))
+    if layout and (is_dense or has_identity_layout(type)):
         padded, rows = _padded(shape, multiple)
         extent, stride = (math.prod(filter(None, sizes)) for sizes in (shape, padded))
     elif layout and (extent := _extent(shape, layout)):
@@ -92,7 +93,7 @@ def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slo
         note += (
             f", {'with' if rows == 1 else 'plus'} padding to align each slot to {alignment} bytes"
         )
-    is_tight = alloc.name == semantics.STACK_ALLOC and cost.after > _ROOMY_STACK
+    is_tight = alloc.name == semantics.STACK_ALLOC and cost.after > ROOMY_STACK
     return Slots(
         alloc=alloc,
         shape=shape,

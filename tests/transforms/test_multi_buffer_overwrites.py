@@ -1,0 +1,206 @@
+"""Which writes prove that no data passes from one iteration to the next."""
+
+import pytest
+
+from support.oracle import verify
+from support.rewrites import check_refused, planned, rewritten
+
+NAME = "multi-buffer"
+TILE = "memref<4x8xi32>"
+ANY = "memref<?x?xi32, strided<[?, ?], offset: ?>>"
+SAME = "affine_map<(d0, d1) -> (d0, d1)>"
+FILL = f"linalg.fill ins(%x : i32) outs(%buf : {TILE})"
+READ = f"memref.copy %buf, %out : {TILE} to {TILE}"
+
+
+def program(write, read=READ, type=TILE, sizes="", top="", after=""):
+    constants = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 4, 8, 16, 32))
+    return f"""
+        {top}
+        func.func @f(%x: i32, %n: index, %m: index, %flag: i1, %out: {TILE}, %line: memref<8xi32>,
+            %all: vector<4x8xi32>, %some: vector<4xi32>, %mask: vector<4x8xi1>) {{
+          {constants}
+          %buf = memref.$0alloc({sizes}) : {type}
+          scf.for %i = %c0 to %n step %c1 {{
+            {write}
+            {read}
+          }}
+          {after}
+          return
+        }}"""
+
+
+def generic(maps, result="%in", kinds='"parallel", "parallel"', input=f"%out : {TILE}"):
+    return f"""linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
+        ins({input}) outs(%buf : {TILE}) {{
+        ^bb0(%in: i32, %old: i32):
+          linalg.yield {result} : i32
+        }}"""
+
+
+def nest(rows, columns, body=f"memref.store %x, %buf[%r, %c] : {TILE}", dialect="scf"):
+    return f"{dialect}.for %r = {rows} {{\n{dialect}.for %c = {columns} {{\n{body}\n}}\n}}"
+
+
+def half(column, name):
+    type = f"memref<4x4xi32, strided<[8, 1], offset: {column}>>"
+    view = f"{name} = memref.subview %buf[0, {column}] [4, 4] [1, 1] : {TILE} to {type}"
+    return f"{view}\nlinalg.fill ins(%x : i32) outs({name} : {type})\n"
+
+
+def transfer(at="%c0, %c0", extra=""):
+    return f"vector.transfer_write %all, %buf[{at}]{extra} : vector<4x8xi32>, {TILE}"
+
+
+def dma(count):
+    return f"""%tag = memref.alloca() : memref<1xi32>
+        memref.dma_start %out[%c0, %c0], %buf[%c0, %c0], {count}, %tag[%c0]
+          : {TILE}, {TILE}, memref<1xi32>
+        memref.dma_wait %tag[%c0], {count} : memref<1xi32>"""
+
+
+ROWS, COLUMNS = "%c0 to %c4 step %c1", "%c0 to %c8 step %c1"
+STORE_SOME = f"vector.store %some, %buf[%r, %c] : {TILE}, vector<4xi32>"
+WHOLE = {
+    "copy": f"memref.copy %out, %buf : {TILE} to {TILE}",
+    "linalg.copy": f"linalg.copy ins(%out : {TILE}) outs(%buf : {TILE})",
+    "named": f"linalg.add ins(%out, %out : {TILE}, {TILE}) outs(%buf : {TILE})",
+    "map": f"linalg.map {{ arith.addi }} ins(%out, %out : {TILE}, {TILE}) outs(%buf : {TILE})",
+    "broadcast": f"linalg.broadcast ins(%line : memref<8xi32>) outs(%buf : {TILE}) dimensions = [0]",
+    "generic": generic(f"{SAME}, {SAME}"),
+    "transfer": transfer(),
+    "dma": dma("%c32"),
+    "stores": nest(ROWS, COLUMNS),
+    "affine stores": nest("1 to 5", "0 to 8", f"affine.store %x, %buf[%r - 1, 7 - %c] : {TILE}", "affine"),
+    "vector stores": nest(ROWS, "%c0 to %c8 step %c4", STORE_SOME),
+    "tiled stores": f"""affine.for %t = 0 to 8 step 4 {{
+        {nest("0 to 4", "0 to 4", f"affine.store %x, %buf[%r, %t + %c] : {TILE}", "affine")} }}""",
+    "forall": f"scf.forall (%r, %c) in (4, 8) {{ memref.store %x, %buf[%r, %c] : {TILE} }}",
+    "two halves": half(0, "%left") + half(4, "%right"),
+    "both branches": f"scf.if %flag {{ {FILL} }} else {{ {transfer()} }}",
+    "both blocks": f"""scf.execute_region {{
+          cf.cond_br %flag, ^one, ^other
+        ^one:
+          {FILL}
+          cf.br ^end
+        ^other:
+          {FILL}
+          cf.br ^end
+        ^end:
+          scf.yield
+        }}""",
+    "loop that runs": f"scf.for %j = %c0 to %c2 step %c1 {{ {FILL} }}",
+}  # fmt: skip
+PARTIAL = {
+    "one branch": f"scf.if %flag {{ {FILL} }}",
+    "loop that may not run": f"scf.for %j = %c0 to %m step %c1 {{ {FILL} }}",
+    "one half": half(0, "%left"),
+    "overlapping halves": half(0, "%left") + half(3, "%right"),
+    "missing row": nest("%c1 to %c4 step %c1", COLUMNS),
+    "every other column": nest(ROWS, "%c0 to %c8 step %c2"),
+    "unknown bound": nest(ROWS, "%c0 to %m step %c1"),
+    "triangle": nest(ROWS, "%r to %c8 step %c1"),
+    "diagonal": nest(ROWS, COLUMNS, f"memref.store %x, %buf[%r, %r] : {TILE}"),
+    "guarded store": nest(ROWS, COLUMNS, f"scf.if %flag {{ memref.store %x, %buf[%r, %c] : {TILE} }}"),
+    "shifted transfer": transfer("%c0, %c1"),
+    "masked transfer": transfer(extra=", %mask"),
+    "transfer under a mask": f"vector.mask %mask {{ {transfer()} }} : vector<4x8xi1>",
+    "one row of a generic": generic(
+        "affine_map<(d0) -> (d0)>, affine_map<(d0) -> (0, d0)>", kinds='"parallel"', input="%line : memref<8xi32>"
+    ),
+    "short dma": dma("%c16"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("write", WHOLE.values(), ids=WHOLE)
+def test_whole_overwrite(write):
+    verify(rewritten(NAME, program(write)))
+
+
+@pytest.mark.parametrize("write", PARTIAL.values(), ids=PARTIAL)
+def test_partial_overwrite_points_at_the_read(write):
+    check_refused(NAME, program(write), "reads-old-data", at="memref.copy")
+
+
+@pytest.mark.parametrize(
+    ("write", "culprit"),
+    [
+        (generic(f"{SAME}, {SAME}", result="%old"), "linalg.generic"),
+        (generic(f"{SAME}, {SAME}", input=f"%buf : {TILE}"), "linalg.generic"),
+        (f"linalg.add ins(%buf, %out : {TILE}, {TILE}) outs(%buf : {TILE})", "linalg.add"),
+        (f"%v = memref.load %buf[%c0, %c0] : {TILE}\n{FILL}", "memref.load"),
+    ],
+)
+def test_write_that_reads_first(write, culprit):
+    check_refused(NAME, program(write), "reads-old-data", at=culprit)
+
+
+def test_only_what_is_read_needs_to_be_written():
+    def load(columns):
+        return nest(ROWS, columns, f"%v = memref.load %buf[%r, %c] : {TILE}")
+
+    verify(rewritten(NAME, program(half(0, "%left"), load("%c0 to %c4 step %c1"))))
+    check_refused(NAME, program(half(0, "%left"), load(COLUMNS)), "reads-old-data")
+
+
+def test_read_inside_the_nest_sees_only_what_is_written_so_far():
+    ahead = f"""memref.store %x, %buf[%r, %c] : {TILE}
+        %v = memref.load %buf[%r, %c4] : {TILE}"""
+    check_refused(NAME, program(nest(ROWS, COLUMNS, ahead), ""), "reads-old-data")
+
+
+def test_dynamic_sizes():
+    type = "memref<?x?xi32>"
+    store, load = (
+        f"memref.store %x, %buf[%r, %c] : {type}",
+        f"%v = memref.load %buf[%i, %i] : {type}",
+    )
+    rows, lanes = "%c0 to %n step %c1", f"%some, %buf[%r, %c] : vector<4xi32>, {type}"
+
+    def written(columns, body):
+        return program(nest(rows, columns, body), load, type, "%n, %m")
+
+    verify(rewritten(NAME, written("%c0 to %m step %c1", store)))
+    verify(rewritten(NAME, written("%c0 to %m step %c4", f"vector.transfer_write {lanes}")))
+    for columns, body in (
+        ("%c0 to %n step %c1", store),
+        ("%c0 to %m step %c2", store),
+        ("%c0 to %m step %c8", f"vector.transfer_write {lanes}"),
+    ):
+        check_refused(NAME, written(columns, body), "reads-old-data")
+
+
+def test_callee_is_seen_into():
+    call = f"%c = memref.cast %buf : {TILE} to {ANY}\nfunc.call @g(%c, %x) : ({ANY}, i32) -> ()"
+
+    def callee(body):
+        return f"func.func @g(%m: {ANY}, %x: i32) {{\n{body}\nreturn\n}}"
+
+    fill = f"linalg.fill ins(%x : i32) outs(%m : {ANY})"
+    verify(rewritten(NAME, program(call, top=callee(fill))))
+    again = f"func.call @g(%m, %x) : ({ANY}, i32) -> ()"
+    for body in (f"memref.copy %m, %m : {ANY} to {ANY}", f"{again}\n{fill}"):
+        check_refused(NAME, program(call, top=callee(body)), "reads-old-data")
+
+
+def test_outer_loop_is_taken_when_the_inner_accumulates():
+    inner = f"scf.for %k = %c0 to %c4 step %c1 {{ {generic(f'{SAME}, {SAME}', result='%old')} }}"
+    assert "(d0 mod 2)>(%i)" in rewritten(NAME, program(f"{FILL}\n{inner}"))
+    innermost = f"scf.for %k = %c0 to %c4 step %c1 {{ {FILL}\n{READ} }}"
+    assert "(d0 mod 2)>(%k)" in rewritten(NAME, program(innermost, ""))
+
+
+def test_code_after_the_loop_must_overwrite_it_too():
+    check_refused(NAME, program(FILL, after=READ), "read-after-loop", at="memref.copy")
+    verify(rewritten(NAME, program(FILL, after=f"{FILL}\n{READ}")))
+
+
+def test_read_before_the_loop_in_an_outer_loop_sees_the_last_iteration():
+    inner = f"scf.for %k = %c0 to %c4 step %c1 {{ {FILL} }}"
+    check_refused(NAME, program(READ, inner), "reads-old-data")
+
+
+def test_loop_that_does_not_refill_it():
+    assert planned(NAME, program("")).code == "only-read-in-loop"
+    store = f"memref.store %x, %buf[%i, %c0] : {TILE}"
+    assert planned(NAME, program(store, "")).code == "not-refilled"
