@@ -86,9 +86,9 @@ def _limits(loop: Operation, name: str) -> list[int | None]:
     group = name[0].lower() + name[1:]
     if mixed := loop.operands_in(group) or loop.mixed(f"dynamic{name}", f"static{name}"):
         return [constant_integer(limit) for limit in mixed]
-    if isinstance(map := loop.attribute(f"{group}sMap"), AffineMap):
-        is_plain = loop.regions and len(map.results) == len(loop.regions[0].entry.arguments)
-        return [limit if is_plain and isinstance(limit, int) else None for limit in map.results]
+    if isinstance(limits := loop.attribute(f"{group}sMap"), AffineMap):
+        is_plain = loop.regions and len(limits.results) == len(loop.regions[0].entry.arguments)
+        return [limit if is_plain and isinstance(limit, int) else None for limit in limits.results]
     span = loop.part(f"{group}s") or loop.attribute_span(f"{group}s")
     if span is None:
         return []
