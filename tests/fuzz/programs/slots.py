@@ -143,7 +143,9 @@ def _read(b):
 
 def _write(b):
     slot = _any_slot(b)
-    _store(b, slot, _access_type(b, slot))
+    type = _access_type(b, slot)
+    # An older number may be a result in a group, a block argument, or a loaded value.
+    _store(b, slot, type, b.pick(*b.known(type)) if type == "i32" and b.chance(0.5) else None)
 
 
 def _update(b):

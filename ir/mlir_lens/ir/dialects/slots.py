@@ -64,6 +64,8 @@ BRANCHES = {
     "llvm.switch": _SWITCH,
 }
 LLVM_BRANCHES = frozenset(name for name in BRANCHES if name.startswith("llvm."))
+# Their custom parsers reject `%r#1` among the operands of some successors.
+NO_RESULT_NUMBERS = frozenset({"cf.switch", "llvm.switch"})
 
 # The ops that can be given more results, with the terminator that yields them.
 YIELDS = {

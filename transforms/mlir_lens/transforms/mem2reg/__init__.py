@@ -13,7 +13,6 @@ from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.transforms.driver import Rounds
 from mlir_lens.transforms.mem2reg.bulk import (
-    analyse,
     batch_of,
     may_free_others,
     promote_all,
@@ -35,12 +34,12 @@ _HEAP = (semantics.HEAP_ALLOC,)
 def plan(op: Operation, options: Options) -> Plan | Refusal:
     if is_function(op):
         return _plan_function(op, options)
-    history = analyse(op)
-    if isinstance(history, Refusal):
-        return history
-    promotion = Promotion([history])
+    batch = batch_of([op], unsafe=True)
+    if not batch.ready:
+        return batch.left[op]
+    promotion = Promotion(batch.ready)
     title = f"Promote {buffer_name(op)}{' from the heap' * (op.name in _HEAP)} to SSA"
-    assumptions = distinct(history.assumptions)
+    assumptions = distinct(batch.ready[0].assumptions)
     return Plan(op, title, partial(write, promotion), assumptions, tally=promotion.tally)
 
 

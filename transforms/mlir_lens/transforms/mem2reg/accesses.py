@@ -192,7 +192,9 @@ def _why_not_followed(use: Operand) -> Refusal:
         reason = f"its address is passed to {named(op)}, which may read or write it"
     elif effect & (Effect.RETURN | Effect.FORWARD):
         reason = f"{named(op)} passes its address on"
-    elif effect & (Effect.UNKNOWN | Effect.DERIVE | Effect.KEEP):
+    elif Effect.UNKNOWN in effect or not effect & (
+        Effect.READ | Effect.WRITE | Effect.FREE | Effect.VIEW
+    ):
         reason = f"its address escapes into {named(op)}"
     else:
         reason = f"{named(op)} works on the memory itself, not on its value"

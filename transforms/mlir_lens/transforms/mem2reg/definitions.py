@@ -79,6 +79,11 @@ class Edge(NamedTuple):
     number: int = 0  # of a branch's successor, or of the region whose yield is not written
     is_reachable: bool = True
 
+    @property
+    def offset(self) -> int:
+        """Where its operands stand, as far as the order of definitions goes."""
+        return self.op.span.end if self.way is Way.UNWRITTEN_YIELD else self.op.start
+
 
 class Merged(Definition):
     """A new block argument or result."""

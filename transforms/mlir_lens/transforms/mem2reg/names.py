@@ -1,14 +1,18 @@
 """What the values of a promotion are called."""
 
+import re
 from collections.abc import Iterator
 
+from mlir_lens.ir.dialects.slots import NO_RESULT_NUMBERS
 from mlir_lens.ir.model import Operation, Value, index
+from mlir_lens.ir.text import Span
 from mlir_lens.transforms.constants import index_constant
 from mlir_lens.transforms.mem2reg.conversions import INDEX_ZERO
 from mlir_lens.transforms.mem2reg.definitions import Computed, Definition, Existing, Merge, Route
 from mlir_lens.transforms.mem2reg.promotion import Promotion
 from mlir_lens.transforms.rewriter import Rewriter
 
+_RESULT_COUNT = re.compile(r"\s*:\s*\d+")
 _ARGUMENT_ROLES = {Route.FOR: "iter", Route.WHILE_ENTRY: "iter", Route.WHILE_EXIT: "body"}
 
 
@@ -18,7 +22,7 @@ class Names:
     def __init__(self, rewriter: Rewriter, promotion: Promotion) -> None:
         self._rewriter, self._promotion = rewriter, promotion
         self._names: dict[Definition, str] = {}
-        self._renamed: dict[int, str] = {}  # by where the old name is defined
+        self._renamed: dict[Value, str] = {}
         self.constants: dict[Definition, list[str]] = {}  # the lines that define new indices
         for result, _, loaded in promotion.loads:
             self._keep_name(result, loaded.resolved())
@@ -26,6 +30,9 @@ class Names:
             self._name_merge(merge)
         for definition in sorted(promotion.needed, key=lambda definition: definition.start):
             if isinstance(definition, Existing) and self._is_captured(definition.value, definition):
+                self._rename(definition.value)
+        for definition in _passed_by_switches(promotion):
+            if isinstance(definition, Existing) and "#" in definition.value.spelling:
                 self._rename(definition.value)
 
     def of(self, definition: Definition) -> str:
@@ -36,9 +43,7 @@ class Names:
 
     def _new_name(self, definition: Definition) -> str:
         if isinstance(definition, Existing):
-            value = definition.value
-            name = self._renamed.get(value.span.start) if self._renamed else None
-            return value.spelling.replace(value.name, name or value.name, 1)
+            return self._renamed.get(definition.value) or definition.value.spelling
         assert isinstance(definition, Computed)
         if definition.op_name == INDEX_ZERO:
             lines = self.constants[definition] = []
@@ -68,14 +73,28 @@ class Names:
         return first_use < definition.start and any(_namesakes(value))
 
     def _rename(self, value: Value) -> None:
-        if value.span.start in self._renamed:
+        """Each result of a group such as `%r:2` gets a name of its own."""
+        if value in self._renamed:
             return
-        name = self._renamed[value.span.start] = self._rewriter.fresh_name(value.name, value.holder)
-        self._rewriter.replace(value.span, name)
-        group = value.holder.results if value.defining_op else [value]
-        for use in (use for member in group if member.name == value.name for use in member.uses):
-            if use.op not in self._promotion.removed:
-                self._rewriter.replace(use.name_span, name)
+        rewriter, op = self._rewriter, value.defining_op
+        group = [result for result in op.results if result.name == value.name] if op else [value]
+        for member in group:
+            wanted = f"{value.name}_{member.number}" if len(group) > 1 else value.name
+            name = self._renamed[member] = rewriter.fresh_name(wanted, value.holder)
+            for use in member.uses:
+                if use.op not in self._promotion.removed:
+                    rewriter.replace(use.span, name)
+        count = _RESULT_COUNT.match(rewriter.text, value.span.end) if op else None
+        span = Span(value.span.start, count.end() if count else value.span.end)
+        rewriter.replace(span, ", ".join(self._renamed[member] for member in group))
+
+
+def _passed_by_switches(promotion: Promotion) -> Iterator[Definition]:
+    passed = [(edge.op, value) for merge in promotion.merges for edge, value in merge.incoming]
+    passed += [(use.op, loaded) for _, uses, loaded in promotion.loads for use in uses]
+    for op, value in passed:
+        if op.name in NO_RESULT_NUMBERS and not op.is_generic:
+            yield value.resolved()
 
 
 def _namesakes(value: Value) -> Iterator[Operation]:

@@ -141,7 +141,7 @@ class Promotion:
                 pending += [(value, definition.start) for value, _ in definition.inputs]
             elif (merge := owners.get(definition)) and merge not in kept:
                 kept.add(merge)
-                pending += [(value, edge.op.start) for edge, value in merge.incoming]
+                pending += [(value, edge.offset) for edge, value in merge.incoming]
         return needed, [merge for merge in merges if merge in kept]
 
 

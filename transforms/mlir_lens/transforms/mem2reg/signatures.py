@@ -61,8 +61,6 @@ def extend_branch(rewriter: Rewriter, op: Operation, added: Mapping[int, Sequenc
         listed = _SUCCESSOR_OPERANDS.match(template, end)
         if listed is None:
             _insert(rewriter, op, end, f"({_names(items)} : {_types(items)})")
-        elif template[listed.end()] == ")":
-            _insert(rewriter, op, listed.end(), f"{_names(items)} : {_types(items)}")
         else:
             _insert(rewriter, op, listed.end(), f", {_names(items)}")
             _append(rewriter, op, _bracketed(op, listed.start(1)), _types(items))
