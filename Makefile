@@ -5,6 +5,8 @@ INSTALLED := .venv/.installed
 # For `make fuzz`: how many programs each transform must apply to, and the first seed.
 PROGRAMS ?= 2000
 SEED ?= 0
+# And how long atheris searches for a text that breaks something.
+FUZZ_SECONDS ?= 600
 
 .PHONY: demo test lint format fuzz tables vsix lint-editors
 
@@ -29,6 +31,8 @@ format: $(INSTALLED)
 fuzz: $(INSTALLED)
 	PYTHONPATH=tests $(BIN)/python -m fuzz --applied $(PROGRAMS) --seed $(SEED)
 	PYTHONPATH=tests $(BIN)/python -m fuzz.planted --seed $(SEED)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[fuzz]'
+	PYTHONPATH=tests $(BIN)/python -m fuzz.atheris_text build/fuzz/corpus -max_total_time=$(FUZZ_SECONDS)
 
 tables: $(INSTALLED)
 	$(BIN)/python -m mlir_lens.ir.dialects.regenerate

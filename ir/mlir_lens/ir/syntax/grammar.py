@@ -25,7 +25,7 @@ MAX_LENGTH = 20_000
 # a second that Lark takes to start.
 _SIZE = r"(?:\d{1,19}|\?)"
 _PLAIN_TYPE = re.compile(
-    rf"({SCALAR_TYPE})|(![a-z_]+\.[\w.]+)|(memref|tensor|vector)<((?:{_SIZE}x)*)({SCALAR_TYPE})"
+    rf"({SCALAR_TYPE})|(![a-z_]+\.[\w.]+)|(memref|tensor|vector)<((?:{_SIZE}x){{0,50}})({SCALAR_TYPE})"
     rf"(?:, strided<\[({_SIZE}(?:, {_SIZE})*|)\](?:, offset: ({_SIZE}))?>)?(?:, ([1-9]))?>",
     re.ASCII,
 )

@@ -1,7 +1,8 @@
 """The Lark grammar of builtin types and attributes. Use it through `grammar`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
@@ -30,6 +31,10 @@ from mlir_lens.ir.syntax.types import (
     Type,
     VectorType,
 )
+
+_MAX_DEPTH = 64
+# Python refuses to print an integer of over 4,300 digits, which a product of sizes must not reach.
+_MAX_DIGITS = 1000
 
 _RULES = r"""
 ?type: plain_type | "(" types ")" "->" results -> function_type
@@ -91,7 +96,23 @@ def parse(text: str, start: str) -> Attribute | None:
     except (LarkError, ValueError, KeyError, RecursionError):
         return None
     result: Attribute = parsed
-    return result
+    return result if _is_shallow(result) else None
+
+
+def _is_shallow(value: object) -> bool:
+    """Values print, compare and hash by recursion, so a deeper one is left unknown."""
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        level = [part for item in level for part in _parts(item)]
+        if not level:
+            return True
+    return False
+
+
+def _parts(value: object) -> Sequence[object]:
+    if is_dataclass(value):
+        return [getattr(value, field.name) for field in fields(value)]
+    return value if isinstance(value, tuple) else ()
 
 
 @cache
@@ -213,10 +234,14 @@ def _expression(parsed: Any, names: Mapping[str, AffineExpr]) -> AffineExpr:
 
 
 def _integer(text: str) -> int:
+    if len(text) > _MAX_DIGITS:
+        raise ValueError(text)
     return int(text, 16 if "x" in text else 10)
 
 
 def _size_texts(sizes: Token | None) -> list[str]:
+    if len(sizes or "") > _MAX_DIGITS:
+        raise ValueError(sizes)
     return re.sub(r"\s", "", sizes or "").split("x")[:-1]
 
 

@@ -26,7 +26,9 @@ COMMENT = r"//[^\r\n]*+"
 TRIVIA = r"[ \t\r\n]*+" + many(rf"{COMMENT}[ \t\r\n]*+")
 # Up to the start of the next line that holds code, or to a comment that ends the text.
 BLANK_LINES = many(rf"[ \t]*+(?:{COMMENT})?[\r\n]++", "+")
-SCALAR_TYPE = r"(?:[su]?i[0-9]+|index|none|bf16|tf32|f(?:16|32|64|80|128)|f[0-9]+E[0-9]+M\w+)"
+SCALAR_TYPE = (
+    r"(?:[su]?i[0-9]{1,8}|index|none|bf16|tf32|f(?:16|32|64|80|128)|f[0-9]{1,3}E[0-9]+M\w+)"
+)
 # A name with a dot, or with a body in angle brackets, belongs to a dialect and is no alias.
 ALIAS = r"[#!][A-Za-z_$][A-Za-z0-9_$-]*+(?![.<])"
 

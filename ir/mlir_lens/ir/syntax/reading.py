@@ -19,7 +19,7 @@ from mlir_lens.ir.syntax.form import (
     ResultSlot,
     SuccessorSlot,
 )
-from mlir_lens.ir.syntax.grammar import MAX_LENGTH, parse_type
+from mlir_lens.ir.syntax.grammar import parse_type
 from mlir_lens.ir.syntax.lexical import EMPTY_BRACES, REGION, symbol_name, unquote
 from mlir_lens.ir.syntax.reader import Mismatch, Reader
 from mlir_lens.ir.syntax.shapes import shape_of
@@ -28,7 +28,10 @@ from mlir_lens.ir.text import Span
 # The dialect in which a region's ops may leave out their prefix: "" for none, None if not known.
 Context = str | None
 
-_MAX_RESULTS = 100_000
+# An op with more results than this writes their types, so a longer group needs a longer text.
+_MAX_RESULTS = 1000
+# A longer type may be valid and still beyond the limits of the grammar.
+_LONGEST_CHECKED = 150
 # The first part passes quickly over the digits of a large constant.
 _MARKS = re.compile(
     rf'[^%{REGION}{EMPTY_BRACES}:@#!^"]*+(?:(%)|([{REGION}{EMPTY_BRACES}])'
@@ -129,7 +132,8 @@ def _read_results(reader: Reader, results: list[ResultSlot]) -> None:
         results.append(ResultSlot(hole, 0))
         if reader.accept(":"):
             count = int(reader.take(_RESULT_COUNT, "a number of results").of(reader.text))
-            results.extend(ResultSlot(hole, n) for n in range(1, min(count, _MAX_RESULTS)))
+            count = min(count, max(_MAX_RESULTS, len(reader.text)) - len(results) + 1)
+            results.extend(ResultSlot(hole, n) for n in range(1, count))
 
     if reader.at("%"):
         reader.separated(group)
@@ -232,7 +236,7 @@ def _malformed_types(form: Form) -> Iterator[Fault]:
     for span in form.type_spans:
         text = span.of(form.template)
         # What an attribute in a type may look like is up to its dialect.
-        is_checkable = "," not in text and "!" not in text and len(text) < MAX_LENGTH
+        is_checkable = "," not in text and "!" not in text and len(text) < _LONGEST_CHECKED
         if is_checkable and text[0] != "<" and parse_type(text) is None:
             yield Fault(span, f"`{' '.join(text.split())}` is not a well-formed type")
 
