@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.model import Block, Section, Value
+from mlir_lens.ir.text import line_end
 
 
 def values_at(section: Section, offset: int) -> Iterator[Value]:
@@ -25,7 +26,13 @@ def values_at(section: Section, offset: int) -> Iterator[Value]:
                 region = inside[-1]
                 break
         else:
-            return available_values(block, position)
+            return available_values(block, position - _is_being_typed(block, position, offset))
+
+
+def _is_being_typed(block: Block, position: int, offset: int) -> bool:
+    """Whether the cursor goes on with the unfinished op before that position, on the same line."""
+    op = block.operation(position - 1) if position else None
+    return op is not None and not op.is_exact and line_end(op.section.text, op.span.end) >= offset
 
 
 def available_values(block: Block, position: int) -> Iterator[Value]:

@@ -53,10 +53,10 @@ def _branch(op: Operation, successor: Successor) -> Iterator[Finding]:
     defined = Related(label.name_span, f"{name} is defined here")
     if target.index == 0:
         message = f"{name} is the entry block of its region, which no branch may go to"
-        owner = [
-            Related(o.name_span, "its region starts with that block") for o in [op.parent_op] if o
-        ]
-        yield error("undefined-block", message, successor.span, defined, *owner, cause=cause)
+        finding = error("undefined-block", message, successor.span, defined, cause=cause)
+        if owner := op.parent_op:
+            finding = finding.with_related(Related(owner.name_span, "the region of this op"))
+        yield finding
     elif uses is not None and label.form.reading is not Reading.BROKEN:
         arguments, section = target.arguments, op.section
         if len(uses) != len(arguments):

@@ -25,7 +25,8 @@ _SILENCING = """\
 ## Silencing a diagnostic
 
 `// mlir-lens: ignore[CODE, ...]` holds for its own line. On a line of its own, it holds for the
-next line that is not a comment. For an op of several lines, its first line will do.
+next line that is not a comment. For an op of several lines, its first line will do. A fault that
+spoils several uses is silenced at the first, where it is reported.
 
 ```mlir
 func.func @main() {

@@ -20,6 +20,8 @@ def check(op: Operation) -> Iterator[Finding]:
         if use.slot.may_define or is_guessed_around(op, use.name):
             continue
         value = use.value
+        if value and value.number != use.slot.number:
+            value = None
         finding = _isolated(use, value) or _dominance(use, value) if value else _undefined(use)
         if finding:
             findings.append(finding)
@@ -98,19 +100,17 @@ def _dominance(use: Operand, value: Value) -> Finding | None:
         message = f"{name} does not dominate this use: the path {route} bypasses its definition"
         message += f" in {_block_name(home)}"
         related += _turning_point(home, path)
-    elif (
-        definition is None
-        or definition.index < beside.index
-        or (definition == beside and _may_have_swallowed_ops(beside))
-    ):
+    elif definition is None or definition.index < beside.index:
+        return None
+    elif definition != beside:
+        message = f"{name} is used before it is defined"
+    elif _may_have_swallowed_ops(beside):
         return None
     elif definition == use.op:
         message = f"{name} is used by the op that defines it"
-    elif definition == beside:
+    else:
         message = f"{name} is a result of the {quoted(beside.name)} around this use, and does not"
         message += " exist until that op has ended"
-    else:
-        message = f"{name} is used before it is defined"
     # A definition that has slipped below the terminator is one fault, not two.
     explains = [("missing-terminator", _origin(value))]
     return error("dominance", message, use.span, *related, cause=_origin(value), explains=explains)
