@@ -10,6 +10,7 @@ from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.types import TensorType
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms import (
+    bufferize,
     expand_realloc,
     hoist,
     hoist_and_multi_buffer,
@@ -28,6 +29,7 @@ TRANSFORMS: dict[str, Transform] = {
         expand_realloc.TRANSFORM,
         promote_to_stack.TRANSFORM,
         mem2reg.TRANSFORM,
+        bufferize.TRANSFORM,
         mem2reg.HEAP_TO_SSA,
     )
 }

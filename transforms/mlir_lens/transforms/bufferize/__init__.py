@@ -1,0 +1,106 @@
+"""Turn a function's tensors into buffers, in the manner of MLIR's One-Shot Bufferize.
+
+`scan` reads the function into a graph, `in_place` decides which operands are copied, `placement`
+gives each tensor a typed buffer, and `rewrite` writes the edits.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from mlir_lens.ir.dialects.bufferization import Role, names_with
+from mlir_lens.ir.model import Operation, index
+from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.syntax.nodes import Chunk
+from mlir_lens.transforms.bufferize import signature
+from mlir_lens.transforms.bufferize.explain import Copy, copies_in, notes_on
+from mlir_lens.transforms.bufferize.program import Program, analyse
+from mlir_lens.transforms.bufferize.rewrite import calls_on_tensors, rewrite
+from mlir_lens.transforms.driver import Rounds
+from mlir_lens.transforms.options import Options
+from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
+from mlir_lens.transforms.rewriter import Rewriter
+from mlir_lens.transforms.transform import Transform
+
+__all__ = ["TRANSFORM", "Copy", "copies"]
+
+_DEFAULTS = Options()
+
+
+def plan(function: Operation, options: Options) -> Plan | Refusal:
+    if not has_tensors(function):
+        return Refusal("nothing-to-do", "it has no tensors", function.name_span)
+    program = _alone(function, options)
+    if function in program.refusals:
+        return program.refusals[function]
+    notes = notes_on(program.placements[function])
+    if sites := sum(1 for _ in calls_on_tensors(program)):
+        notes.append(f"updates {sites} call{'s' * (sites > 1)} to `{function.symbol}`")
+    title = f"Bufferize `{function.symbol}`" + " with identity layouts" * options.identity_layout
+    return Plan(function, title, partial(rewrite, program), notes=notes, tally=_tally(program))
+
+
+def copies(function: Operation, options: Options = _DEFAULTS) -> list[Copy]:
+    """The operands that bufferizing the function would copy, in the order of the text."""
+    if not (function.is_exact and TRANSFORM.concerns(function)):
+        return []
+    placement = _alone(function, options).placements.get(function)
+    return copies_in(placement) if placement else []
+
+
+def everywhere(snapshot: Snapshot, options: Options, unsafe: bool) -> Outcome:
+    """All functions at once, so that they pass buffers to each other without bridges."""
+    program = analyse(TRANSFORM.candidates(snapshot), options.identity_layout)
+    rounds, rewriter = Rounds(snapshot, options, unsafe), Rewriter(snapshot)
+    if program.placements:
+        rewriter.add(partial(rewrite, program))
+        rounds.advance(rewriter)
+        rounds.tally.update(_tally(program))
+    rounds.applied, rounds.refusals = len(program.placements), list(program.refusals.values())
+    rounds.notes = [note for placed in program.placements.values() for note in notes_on(placed)]
+    return rounds.outcome()
+
+
+def has_tensors(function: Operation) -> bool:
+    if not function.is_exact:
+        return "tensor<" in function.form.template
+    chunks = (placed.chunk for r in function.regions for placed in index.placed_chunks(r.node))
+    types = {text for chunk in chunks for text in _shaped_types(chunk)}
+    expanded = (function.section.expand(text) or "" for text in types)
+    return signature.has_tensors(function) or any(text.startswith("tensor") for text in expanded)
+
+
+@index.kept_on_node
+def _shaped_types(chunk: Chunk) -> frozenset[str]:
+    """The tensor types and aliases among the types that are written in it, at any depth."""
+    found, pending = set[str](), [chunk]
+    while pending:
+        statements = pending.pop().statements
+        for form in {statement.form for statement in statements}:
+            found.update(span.of(form.template) for span in form.type_spans)
+        pending += [c for s in statements for r in s.regions for b in r.blocks for c in b.chunks]
+    return frozenset(text for text in found if text.startswith(("tensor", "!")))
+
+
+def _alone(function: Operation, options: Options) -> Program:
+    key = "bufferize", function, options.identity_layout
+    return function.section.remembered(key, lambda: analyse([function], options.identity_layout))
+
+
+def _tally(program: Program) -> dict[str, int]:
+    listed = [copy for placement in program.placements.values() for copy in copies_in(placement)]
+    return {"operands copied": sum(copy.has_contents for copy in listed)}
+
+
+TRANSFORM = Transform(
+    name="bufferize",
+    title="Bufferize",
+    op_names=names_with(Role.FUNCTION),
+    plan=plan,
+    is_relevant=has_tensors,
+    options=("identity_layout",),
+    variants=lambda options: [
+        options,
+        replace(options, identity_layout=not options.identity_layout),
+    ],
+    everywhere=everywhere,
+)

@@ -1,0 +1,113 @@
+"""Decide which tensor operands can use their tensor's own buffer.
+
+Each tensor starts in an alias set of its own. Ops are visited from the last to the first, as in
+MLIR's One-Shot Bufferize. An operand is used in place, which joins its set to those of the results
+that it aliases, unless a write in one of the sets would then spoil a claim in another.
+"""
+
+from itertools import combinations
+
+from mlir_lens.ir.dialects.bufferization import Role
+from mlir_lens.transforms.bufferize.alias_sets import AliasSet
+from mlir_lens.transforms.bufferize.conflicts import (
+    Cause,
+    Conflict,
+    Rules,
+    claim_to_write,
+    claims_of,
+)
+from mlir_lens.transforms.bufferize.contents import Contents
+from mlir_lens.transforms.bufferize.graph import Graph, Relation, Step, Tensor, Use, ancestors
+
+
+class Decisions:
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.contents = graph, Contents(graph)
+        self.copied: dict[Use, Conflict] = {}
+        # For a tensor whose buffer is written through it or through a later alias: one such write.
+        self.written: dict[Tensor, Use] = {}
+        self._equivalents: dict[Tensor, Tensor] = {}
+        self._rules = Rules(self.contents, lambda a, b: self._leader(a) is self._leader(b))
+        self._sets = {
+            t: AliasSet(
+                t, [t], [claim for use in t.uses for claim in claims_of(use, self.contents)]
+            )
+            for t in graph.tensors
+        }
+        for tensor in graph.tensors:
+            pinned = [link.use.tensor for link in tensor.sources if link.use.is_pinned]
+            self._join([self._sets[other] for other in (tensor, *pinned, *tensor.siblings)])
+        steps = graph.steps
+        for step in reversed(steps):
+            for use in step.uses:
+                self._decide(use)
+        for step in steps:
+            if step.role is Role.LOOP:
+                self._separate_carried(step)
+
+    def aliases(self, tensor: Tensor) -> list[Tensor]:
+        return self._sets[tensor].members
+
+    def _decide(self, use: Use) -> None:
+        results = [link.result for link in use.links]
+        later = [self.written[result] for result in results if result in self.written]
+        write = use if use.writes else next(iter(later), None)
+        if not use.is_pinned and (use.writes or results):
+            sets = list(dict.fromkeys(self._sets[tensor] for tensor in (use.tensor, *results)))
+            if use.writes:
+                sets.append(AliasSet(use.tensor, [], [claim_to_write(use)]))
+                sets[-1].add_write(use)
+            if conflict := self._conflict(use, write, sets):
+                self.copied[use] = conflict
+                return
+            self._join(sets)
+            for link in use.links:
+                if link.relation is Relation.SAME:
+                    self._equivalents[self._leader(link.result)] = self._leader(use.tensor)
+        if write:
+            self.written[use.tensor] = write
+
+    def _conflict(self, use: Use, write: Use | None, sets: list[AliasSet]) -> Conflict | None:
+        if write and (source := self.contents.read_only.get(use.tensor)):
+            return Conflict(Cause.READ_ONLY, source, write)
+        for one, other in combinations(sets, 2):
+            for claim, rival in one.encounters(other):
+                if conflict := self._rules.conflict(claim, rival):
+                    return conflict
+        first = min((aliases.first for aliases in sets), key=lambda tensor: tensor.position)
+        fenced = max(sets, key=lambda aliases: aliases.fence)
+        if first.position < fenced.fence:
+            return Conflict(Cause.PARALLEL, first, fenced.parallel_write)
+        return None
+
+    def _join(self, sets: list[AliasSet]) -> None:
+        largest = max(sets, key=lambda aliases: aliases.size)
+        for other in dict.fromkeys(sets):
+            if other is not largest:
+                largest.absorb(other)
+                self._sets.update(dict.fromkeys(other.members, largest))
+
+    def _leader(self, tensor: Tensor) -> Tensor:
+        """The tensor that stands for all that are known to be exactly one buffer with this one."""
+        path = []
+        while (parent := self._equivalents.get(tensor, tensor)) is not tensor:
+            path.append(tensor)
+            tensor = parent
+        self._equivalents.update(dict.fromkeys(path, tensor))
+        return tensor
+
+    def _separate_carried(self, loop: Step) -> None:
+        """A loop's body may write to what it carries, so it must yield buffers of its own."""
+        uses = loop.yields[0].uses
+        shared = {use: ancestors([use.tensor], self.copied, loop.enter) for use in uses}
+        # Of two that are one buffer, the one that came in at the same position keeps it.
+        is_moved = {u: a not in shared[u] for u, a in zip(uses, loop.arguments, strict=True)}
+        taken: dict[Tensor, Use] = {}
+        for use in sorted(uses, key=is_moved.__getitem__):
+            for tensor in shared[use]:
+                is_unfit = tensor.position < loop.enter or tensor.read_only or tensor in taken
+                if is_unfit or self.contents.is_kept(tensor):
+                    self.copied[use] = Conflict(Cause.CARRIED, tensor, None, taken.get(tensor))
+                    break
+            else:
+                taken.update(dict.fromkeys(shared[use], use))

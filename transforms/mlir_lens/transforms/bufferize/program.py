@@ -1,0 +1,156 @@
+"""Analyse the functions that are bufferized together, each after those that it calls."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from mlir_lens.ir.analysis.calls import callee_of, has_body, symbol_users
+from mlir_lens.ir.dialects.bufferization import Role, behaviour_of, names_with
+from mlir_lens.ir.model import Operation
+from mlir_lens.transforms.bufferize import signature, summaries
+from mlir_lens.transforms.bufferize.graph import Summary
+from mlir_lens.transforms.bufferize.in_place import Decisions
+from mlir_lens.transforms.bufferize.placement import Placement
+from mlir_lens.transforms.bufferize.refused import Refused
+from mlir_lens.transforms.bufferize.scan import scan
+from mlir_lens.transforms.outcomes import Refusal
+from mlir_lens.transforms.wording import named
+
+_CALLS = names_with(Role.CALL)
+
+
+@dataclass
+class Program:
+    placements: dict[Operation, Placement] = field(default_factory=dict)
+    summaries: dict[Operation, Summary] = field(default_factory=dict)
+    refusals: dict[Operation, Refusal] = field(default_factory=dict)
+
+
+def analyse(functions: Iterable[Operation], identity_layout: bool) -> Program:
+    chosen, refusals = dict.fromkeys(functions), dict[Operation, Refusal]()
+    while True:
+        program, guessed = Program(refusals=refusals), set[Operation]()
+        able = {function for function in chosen if function not in refusals}
+        for function in _callees_first(chosen, able.__contains__):
+            try:
+                _add(program, function, able, guessed, identity_layout)
+            except Refused as refused:
+                refusals[function] = refused.refusal
+                able.remove(function)
+        # A call within a cycle counted on a function that was refused afterwards.
+        if guessed.isdisjoint(refusals):
+            return program
+
+
+def _add(
+    program: Program,
+    function: Operation,
+    able: set[Operation],
+    guessed: set[Operation],
+    identity_layout: bool,
+) -> None:
+    def summary_of(call: Operation) -> Summary | None:
+        callee = _fitting_callee(call)
+        if callee is None or callee in program.summaries:
+            return program.summaries[callee] if callee else None
+        if callee not in able:
+            return _summary_of_tensors(callee)
+        guessed.add(callee)
+        return summaries.summary_of_recursive(signature.boundary_of(callee, identity_layout))
+
+    _check_body(function)
+    boundary = signature.boundary_of(function, identity_layout)
+    if boundary.parameters or boundary.results:
+        _check_users(function)
+    placement = Placement(Decisions(scan(function, summary_of)), boundary, identity_layout)
+    if not (boundary.parameters or boundary.results or _changes_body(placement)):
+        reason = "none of the tensor ops in it has a form on buffers, so all would be bridged"
+        raise Refused("nothing-to-do", reason, function.name_span)
+    program.placements[function] = placement
+    program.summaries[function] = summaries.summary_of_placed(placement)
+
+
+def _changes_body(placement: Placement) -> bool:
+    return any(
+        not step.keeps_tensors and (step.uses or set(step.results) - placement.staying)
+        for step in placement.graph.steps
+    )
+
+
+def _summary_of_tensors(function: Operation) -> Summary | None:
+    """None for a function that cannot be analysed; calls to it are bridged as unknown ops are."""
+    known = function.section.remembered("tensor summaries", dict[Operation, Summary | None])
+
+    def summary_of(call: Operation) -> Summary | None:
+        callee = _fitting_callee(call)
+        return known.get(callee) if callee else None
+
+    for callee in _callees_first([function], lambda other: other not in known):
+        try:
+            _check_body(callee)
+            known[callee] = summaries.summary_of_tensors(Decisions(scan(callee, summary_of)))
+        except Refused:
+            known[callee] = None
+    return known[function]
+
+
+def _callees_first(
+    functions: Iterable[Operation], is_wanted: Callable[[Operation], bool]
+) -> list[Operation]:
+    order: list[Operation] = []
+    seen: set[Operation] = set()
+    stack: list[tuple[Operation | None, Iterator[Operation]]] = [(None, iter(functions))]
+    while stack:
+        function = next(stack[-1][1], None)
+        if function is None:
+            finished = stack.pop()[0]
+            order += [finished] if finished else []
+        elif function not in seen and is_wanted(function):
+            seen.add(function)
+            callees = filter(None, map(callee_of, function.walk(_CALLS)))
+            stack.append((function, filter(signature.has_tensors, callees)))
+    return order
+
+
+def _fitting_callee(call: Operation) -> Operation | None:
+    """The function that it calls, if that can be bufferized and the types agree."""
+    callee = callee_of(call) if call.name in _CALLS and call.is_exact else None
+    if callee is None or behaviour_of(callee.name, callee.spec).role is not Role.FUNCTION:
+        return None
+    sides = call.operands, call.results
+    is_written = all(item.type_span for side in sides for item in side)
+    types = [[item.type for item in side] for side in sides]
+    return callee if is_written and types == signature.types_of(callee) else None
+
+
+def _check_body(function: Operation) -> None:
+    if not function.is_exact or not has_body(function):
+        reason = (
+            f"`{function.symbol}` has no body here, and a new signature would not match its own"
+        )
+        raise Refused("declaration", reason, function.name_span)
+    parameters, results = signature.types_of(function)
+    body = function.regions[0]
+    if not body.node.is_closed or [a.type for a in body.entry.arguments] != parameters:
+        raise Refused("not-understood", "its body does not fit its signature", function.name_span)
+    for last in (block.last for block in body.blocks):
+        if last and behaviour_of(last.name, last.spec).role is Role.RETURN:
+            if [operand.type for operand in last.operands] != results:
+                reason = "this does not return what the signature says"
+                raise Refused("not-understood", reason, last.name_span)
+        elif not (last and (last.form.successors or last.has_trait("IsTerminator"))):
+            reason = "a block of it does not end in a return or a branch"
+            raise Refused("not-understood", reason, (last or function).name_span)
+
+
+def _check_users(function: Operation) -> None:
+    for user in symbol_users(function):
+        if _fitting_callee(user) != function:
+            what = "this call" if user.name in _CALLS else named(user)
+            reason = f"{what} names `{function.symbol}`, and cannot be given its new type"
+            raise Refused("other-user", reason, user.name_span)
+    # Only a reference from outside its module can name it by a path.
+    owner = function.parent_op
+    for user in function.section.root.walk([owner.symbol]) if owner and owner.symbol else ():
+        if f"::{function.symbol}" in user.form.template:
+            reason = f"{named(user)} may name `{function.symbol}` from outside its module"
+            raise Refused("other-user", reason, user.name_span)

@@ -1,0 +1,65 @@
+"""Write out the functions of an analysed program, and the calls to them."""
+
+from collections.abc import Callable, Iterator
+
+from mlir_lens.ir.analysis.calls import symbol_users
+from mlir_lens.ir.dialects.bufferization import Role
+from mlir_lens.ir.model import Operation
+from mlir_lens.transforms.bufferize import write_boundary, write_ops, write_regions
+from mlir_lens.transforms.bufferize.call_sites import CallSites
+from mlir_lens.transforms.bufferize.editor import Editor
+from mlir_lens.transforms.bufferize.graph import Step, Summary
+from mlir_lens.transforms.bufferize.program import Program
+from mlir_lens.transforms.bufferize.write_constants import Globals
+from mlir_lens.transforms.bufferize.writer import Writer
+from mlir_lens.transforms.rewriter import Rewriter
+
+_WRITERS: dict[Role, Callable[[Writer, Step], None]] = {
+    Role.ADOPT: write_boundary.adopt,
+    Role.ALLOCATE: write_ops.allocate,
+    Role.CALL: write_boundary.call,
+    Role.CAST: write_ops.view,
+    Role.CHOICE: write_regions.choice,
+    Role.COLLAPSE: write_ops.view,
+    Role.COPY: write_ops.copy,
+    Role.DIRECT: write_ops.direct,
+    Role.ELEMENTS: write_ops.elements,
+    Role.EXPAND: write_ops.view,
+    Role.EXPOSE: write_boundary.expose,
+    Role.INSERT_SLICE: write_ops.insert_slice,
+    Role.LOOP: write_regions.loop,
+    Role.RELEASE: write_ops.release,
+    Role.RETURN: write_boundary.return_,
+    Role.SELECT: write_ops.select,
+    Role.SLICE: write_ops.extract_slice,
+    Role.YIELD: write_regions.yield_,
+}
+
+
+def rewrite(program: Program, rewriter: Rewriter) -> None:
+    editor, globals = Editor(rewriter), Globals()
+    writers = {**_WRITERS, Role.CONSTANT: globals.constant}
+    for function in sorted(program.placements, key=lambda function: function.start):
+        placement = program.placements[function]
+        writer = Writer(editor, placement)
+        write_boundary.function(writer)
+        for step in (step for step, ends in placement.graph.events if not ends):
+            if step.keeps_tensors:
+                write_boundary.bridged(writer, step)
+            elif placement.staying.isdisjoint(step.results):
+                writers[step.role](writer, step)
+        globals.write(writer)
+    sites = CallSites(editor)
+    for call, callee in sorted(calls_on_tensors(program), key=lambda site: site[0].start):
+        sites.update(call, callee)
+    sites.finish()
+    editor.finish()
+
+
+def calls_on_tensors(program: Program) -> Iterator[tuple[Operation, Summary]]:
+    """The calls to its functions from code that keeps its tensors."""
+    steps = (step for placement in program.placements.values() for step in placement.graph.steps)
+    rewritten = {step.op for step in steps if step.role is Role.CALL}
+    for function, summary in program.summaries.items():
+        if summary.parameters or any(summary.boundary or ()):
+            yield from ((c, summary) for c in symbol_users(function) if c not in rewritten)

@@ -1,0 +1,104 @@
+"""Whether one op, as it is written, can take the role that the dialect layer gives its kind."""
+
+from mlir_lens.ir.analysis import forwarding
+from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.dialects.bufferization import BRIDGED, Access, Behaviour, Role, behaviour_of
+from mlir_lens.ir.model import Operand, Operation, Value
+from mlir_lens.ir.syntax.types import TensorType
+from mlir_lens.transforms.bufferize import bridges, slices
+from mlir_lens.transforms.bufferize.graph import Step
+from mlir_lens.transforms.bufferize.refused import Refused
+
+
+def behaviour_for(op: Operation, tensors: list[Operand], owner: Step | None) -> Behaviour:
+    """For an op with these tensor operands, directly inside `owner`."""
+    behaviour = behaviour_of(op.name, op.spec)
+    role = behaviour.role
+    if role in (Role.ADOPT, Role.EXPOSE):
+        return behaviour if _is_removable(op, role, tensors) else BRIDGED
+    fits = _has_written_types(op) and all(o.group in behaviour.operands for o in tensors)
+    if op.parent_op and is_function(op.parent_op) and role is Role.RETURN and not fits:
+        reason = f"this `{op.name}` is not written as MLIR 22 writes it"
+        raise Refused("not-understood", reason, op.name_span)
+    return behaviour if fits and _suits(op, behaviour, tensors, owner) else BRIDGED
+
+
+def tensor_type(value: Value) -> TensorType | None:
+    """An unknown op does not say what it gives, but a known user does."""
+    type = value.type
+    if type is None and value.defining_op:
+        stated = (use.op.section.type_of(use.slot.type) for use in value.uses)
+        type = next(filter(None, stated), None)
+    return type if isinstance(type, TensorType) else None
+
+
+def _has_written_types(op: Operation) -> bool:
+    """A generic op may name its whole type by an alias, which cannot be changed for one op."""
+    return op.is_exact and (not op.is_generic or "result_types" in op.form.parts)
+
+
+def _suits(op: Operation, behaviour: Behaviour, tensors: list[Operand], owner: Step | None) -> bool:
+    results = [result for result in op.results if tensor_type(result)]
+    match behaviour.role:
+        case Role.DIRECT:
+            written = [o.type for o in tensors if Access.WRITE in behaviour.operands[o.group]]
+            return written == [result.type for result in results] and results in ([], op.results)
+        case Role.SLICE | Role.INSERT_SLICE:
+            return slices.slice_of(op) is not None
+        case Role.EXPAND | Role.COLLAPSE:
+            return slices.reassociation(op) is not None
+        case Role.LOOP | Role.CHOICE:
+            return _forwards_plainly(op, behaviour.role)
+        case Role.YIELD:
+            return owner is not None and owner.role in (Role.LOOP, Role.CHOICE)
+        case Role.RETURN:
+            return owner is None
+        case Role.ALLOCATE:
+            return _has_its_sizes(op, results)
+        case Role.ELEMENTS:
+            return slices.element_count(results[0]) == len(op.operands) if results else False
+        case Role.FUNCTION:
+            return False
+    return True
+
+
+def _has_its_sizes(op: Operation, results: list[Value]) -> bool:
+    type = results[0].type if results else None
+    if not isinstance(type, TensorType) or type.shape is None or op.operand("size_hint"):
+        return False
+    return bool(op.operand("copy")) or len(op.operands) == type.shape.count(None)
+
+
+def _forwards_plainly(op: Operation, role: Role) -> bool:
+    """Whether each region is one block that yields one value of the right type for each result."""
+    types = [result.type for result in op.results]
+    if role is Role.LOOP:
+        lists = forwarding.inits(op), forwarding.carried_arguments(op)
+        if any([item.type for item in items] != types for items in lists):
+            return False
+    for region in op.regions:
+        last = region.entry.last
+        if region.block_count != 1 or last is None or not _has_written_types(last):
+            return False
+        if behaviour_of(last.name, last.spec).role is not Role.YIELD:
+            return False
+        if [operand.type for operand in last.operands] != types:
+            return False
+    return bool(op.regions)
+
+
+def _is_removable(op: Operation, role: Role, tensors: list[Operand]) -> bool:
+    bridge = bridges.read_bridge(op)
+    if bridge is None or len(tensors) != (role is Role.EXPOSE):
+        return False
+    if role is Role.ADOPT:
+        # Without `restrict`, nothing is known about who else writes to the memory.
+        return bridge.is_restrict
+    if not bridge.memref.contiguous.casts_to(bridge.memref):
+        return False
+    source = tensors[0].value
+    producer = source.defining_op if source else None
+    if source is None or producer is None or len(source.uses) > 1:
+        return True
+    # The far end of a bridge is needed for as long as the op before it keeps its tensors.
+    return behaviour_of(producer.name, producer.spec).role is not Role.BRIDGE

@@ -1,0 +1,86 @@
+"""The parts of a tensor that slices and reshapes name."""
+
+import math
+from typing import NamedTuple
+
+from mlir_lens.ir.analysis.constants import constant_integer
+from mlir_lens.ir.model import Operand, Operation, Value
+from mlir_lens.ir.syntax.types import ArrayAttr, IntegerAttr, Shape, TensorType
+
+Mixed = list[int | Operand]
+
+
+class Slice(NamedTuple):
+    offsets: Mixed
+    sizes: Mixed
+    strides: Mixed
+    kept: list[int]  # the dimensions that the slice's own type has
+
+    @property
+    def key(self) -> tuple[int | Value | None, ...]:
+        """Equal for slices that name the same elements whenever both are in scope."""
+        return tuple(map(_number_or_value, (*self.offsets, *self.sizes, *self.strides)))
+
+    @property
+    def is_constant(self) -> bool:
+        return all(isinstance(item, int) for item in self.key)
+
+    def covers(self, shape: Shape) -> bool:
+        if None in shape:
+            return False
+        return self.key == (*[0] * len(shape), *shape, *[1] * len(shape))
+
+
+def _number_or_value(item: int | Operand) -> int | Value | None:
+    number = constant_integer(item)
+    return item.value if number is None and isinstance(item, Operand) else number
+
+
+def slice_of(op: Operation) -> Slice | None:
+    """Of an op that extracts or inserts one; None if its lists and types do not agree."""
+    return op.section.remembered(("slice", op), lambda: _slice_of(op))
+
+
+def _slice_of(op: Operation) -> Slice | None:
+    offsets, sizes, strides = (op.mixed(n, f"static_{n}") for n in ("offsets", "sizes", "strides"))
+    source, destination = op.operand("source"), op.operand("dest")
+    whole, part = (destination, source) if destination else (source, op.result)
+    outer, inner = _shape(whole), _shape(part)
+    if offsets is None or sizes is None or strides is None or outer is None or inner is None:
+        return None
+    kept: list[int] = []
+    for dimension, size in enumerate(sizes):
+        written = size if isinstance(size, int) else None
+        if len(kept) < len(inner) and inner[len(kept)] == written:
+            kept.append(dimension)
+        elif written != 1:
+            return None
+    is_whole = len(offsets) == len(sizes) == len(strides) == len(outer) and len(kept) == len(inner)
+    return Slice(offsets, sizes, strides, kept) if is_whole else None
+
+
+def reassociation(op: Operation) -> list[list[int]] | None:
+    """For each dimension of a reshape's smaller type, those of the larger; None if they do not
+    fit the types."""
+    attribute, source = op.attribute("reassociation"), op.operand("src")
+    shapes = [_shape(item) for item in (source, op.result)]
+    ranks = sorted(len(shape) for shape in shapes if shape is not None)
+    if not isinstance(attribute, ArrayAttr) or len(ranks) != 2:
+        return None
+    groups = [
+        [item.value for item in group.elements if isinstance(item, IntegerAttr)]
+        for group in attribute.elements
+        if isinstance(group, ArrayAttr)
+    ]
+    is_partition = [n for group in groups for n in group] == list(range(ranks[1])) and all(groups)
+    return groups if len(groups) == ranks[0] and (is_partition or not groups) else None
+
+
+def _shape(tensor: Value | Operand | None) -> Shape | None:
+    type = tensor.type if tensor else None
+    return type.shape if isinstance(type, TensorType) else None
+
+
+def element_count(tensor: Value) -> int | None:
+    shape = _shape(tensor)
+    return None if shape is None or None in shape else math.prod(size or 0 for size in shape)
