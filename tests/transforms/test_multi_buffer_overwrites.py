@@ -200,6 +200,28 @@ def test_read_before_the_loop_in_an_outer_loop_sees_the_last_iteration():
     check_refused(NAME, program(READ, inner), "reads-old-data")
 
 
+@pytest.mark.parametrize(
+    "around",
+    [
+        f"%r = scf.execute_region -> {TILE} {{ BODY scf.yield %buf : {TILE} }}",
+        f"""%r = scf.for %o = %c0 to %c4 step %c1 iter_args(%last = %out) -> ({TILE}) {{
+            BODY scf.yield %buf : {TILE} }}""",
+        f"""cf.br ^again(%out : {TILE})
+            ^again(%r: {TILE}):
+            BODY cf.cond_br %flag, ^again(%buf : {TILE}), ^end
+            ^end:""",
+    ],
+)
+def test_buffer_that_leaves_its_region_may_be_read_there(around):
+    body = f"%buf = memref.$0alloc() : {TILE}\nscf.for %j = %c0 to %c4 step %c1 {{ {FILL} }}\n"
+    source = f"""func.func @f(%x: i32, %flag: i1, %out: {TILE}, %c0: index, %c1: index, %c4: index) {{
+        {around.replace("BODY", body)}
+        memref.copy %r, %out : {TILE} to {TILE}
+        return
+        }}"""
+    check_refused(NAME, source, "read-after-loop")
+
+
 def test_loop_that_does_not_refill_it():
     assert planned(NAME, program("")).code == "only-read-in-loop"
     store = f"memref.store %x, %buf[%i, %c0] : {TILE}"

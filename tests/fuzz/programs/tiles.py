@@ -189,6 +189,29 @@ def _allocated_in_branch(b):
     b.emit(f"memref.dealloc {chosen.typed}")
 
 
+def _handed_on_after_loop(b):
+    """The buffer leaves the region of its loop, and perhaps goes round an outer one."""
+    shape = Tile("", "memref<2x4xi32>", 2, 4)
+
+    def filled():
+        tile = shape.seen_as(b.op("tile", "memref.alloc()", shape.type))
+        overwrite(b, tile)
+        return tile
+
+    def body(carried):
+        tile = filled()
+        read_corners(b, shape.seen_as(carried[0]))
+        _loop(b, lambda: _stage(b, tile))
+        if b.chance(0.5):
+            overwrite(b, tile)
+        b.emit(f"memref.dealloc {carried[0].typed}")
+        return [tile]
+
+    [last] = flow.nest(b, LOOPS | flow.BRANCHES, [filled()], body)
+    read_all(b, shape.seen_as(last))
+    b.emit(f"memref.dealloc {last.typed}")
+
+
 def _irregular_for(b, inputs, body):
     """Its start and step are known only at run time, or it counts in a narrow type."""
     type = b.pick("index", "index", "i8", "i64")
@@ -268,4 +291,5 @@ SCENARIOS = {
     _allocated_in_tangle: 3,
     _same_name_in_sibling_loops: 1,
     _allocated_in_branch: 1,
+    _handed_on_after_loop: 1,
 }

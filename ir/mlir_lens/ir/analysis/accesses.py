@@ -187,6 +187,10 @@ def _is_covered_output(operand: Operand) -> bool:
 
 def counters_of(loop: Operation) -> list[Counter] | None:
     """The induction variables of a counted or parallel loop; None unless all are understood."""
+    return loop.section.remembered(("counters", loop), lambda: _counters_of(loop))
+
+
+def _counters_of(loop: Operation) -> list[Counter] | None:
     arguments = loop.regions[0].entry.arguments if loop.is_exact and loop.regions else []
     if control_of(loop) is Control.FOR and arguments:
         bounds = constant_bounds(loop)

@@ -73,7 +73,15 @@ class _Walk:
         self._has_known_write = False
         self._uses: dict[Operation, list[Use]] = defaultdict(list)
         for use in aliases_of(buffer).uses:
-            if use.effect & _ACCESS and region.span.covers(use.op.span):
+            # What a branch or yield takes on may be read when this is another buffer.
+            if (
+                barriers
+                and Effect.FORWARD in use.effect
+                and use.op == use.op.block.terminator
+                and use.op.region == region
+            ):
+                self._uses[use.op].append(use._replace(effect=Effect.RETURN))
+            elif use.effect & _ACCESS and region.span.covers(use.op.span):
                 self._uses[use.op].append(use)
         self._visited: dict[Block, set[Operation]] = defaultdict(set)
         for op in (*self._uses, *barriers):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.aliases import Aliases, Use
@@ -38,7 +39,7 @@ def choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
         return rotation
     # The counted loops may only be steps of another kind of loop, which is the one that was meant.
     first, *others = [use.op for use in aliases.having(_ACCESS)]
-    for outer in [*path_out(first, alloc.parent_op)][:0:-1]:
+    for outer in reversed(_around(first, alloc)):
         if is_loop(outer) and all(map(outer.contains, others)):
             return _why_uncounted(outer) or rotation
     return rotation
@@ -74,7 +75,7 @@ def _choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
         return refusals[0]
     loops = [choice.loop for choice in choices]
     if late := read_after(loops, aliases.root):
-        what = "returns" if Effect.RETURN in late.effect else "may read"
+        what = "hands on" if Effect.RETURN in late.effect else "may read"
         reason = f"{culprit(late)} {what} what the last iteration left in {buffer_name(alloc)}"
         return Refusal("read-after-loop", reason, late.op.name_span)
     if not any(choice.proof.is_read or choice.proof.is_whole for choice in choices):
@@ -83,15 +84,18 @@ def _choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
     return Rotation(loops, [a for choice in choices for a in _assumptions(alloc, choice)])
 
 
+def _around(op: Operation, alloc: Operation) -> list[Operation]:
+    """The ops around this one but not around the allocation, innermost first."""
+    return list(takewhile(lambda outer: not outer.contains(alloc), op.ancestors()))
+
+
 def _counted_loops(op: Operation, alloc: Operation) -> list[Operation]:
-    """Those around the op but not around the allocation, innermost first."""
-    around = [*path_out(op, alloc.parent_op)][1:]
-    return [outer for outer in around if control_of(outer) is Control.FOR and outer.is_exact]
+    return [o for o in _around(op, alloc) if control_of(o) is Control.FOR and o.is_exact]
 
 
 def _why_no_loop(alloc: Operation, aliases: Aliases) -> Refusal:
     for use in aliases.having(_ACCESS):
-        for outer in [*path_out(use.op, alloc.parent_op)][1:]:
+        for outer in _around(use.op, alloc):
             if refusal := _why_uncounted(outer):
                 return refusal
     if is_repeated(alloc):
@@ -118,10 +122,15 @@ def _in_parallel(loop: Operation) -> Refusal:
 
 
 def _why_done_already(alloc: Operation, aliases: Aliases) -> Refusal | None:
-    for op in aliases.root.users:
+    for op in (use.op for use in aliases.having(Effect.VIEW)):
         is_slice = elements.RESHAPES.get(op.name) is elements.Reshape.SLICE
         offsets = op.mixed("offsets", "static_offsets") if is_slice else None
-        if offsets and _is_remainder(offsets[0]) and not any(offsets[1:]):
+        if (
+            offsets
+            and op.value("source") == aliases.root
+            and _is_remainder(offsets[0])
+            and not any(offsets[1:])
+        ):
             reason = f"{buffer_name(alloc)} is multi-buffered already: this takes one of its slots"
             return Refusal("already-multi-buffered", reason, op.name_span)
     return None
@@ -139,17 +148,20 @@ def _choose_in_nest(
     alloc: Operation, aliases: Aliases, uses: Sequence[Use], trusts: bool
 ) -> _Choice | Refusal:
     """The innermost loop that will do; one that refills all of it and repeats comes first."""
+    around = _counted_loops(uses[0].op, alloc)
+    loops = [loop for loop in around if all(loop.contains(use.op) for use in uses)]
+    if not any(use.effect & (Effect.WRITE | Effect.UNKNOWN) for use in uses):
+        reason = f"{named(loops[-1])} never writes it, so {culprit(uses[0])} reads older data"
+        return Refusal("only-read-in-loop", reason, uses[0].op.name_span)
     choices, refusals = [], []
-    for loop in _counted_loops(uses[0].op, alloc):
-        if not all(loop.contains(use.op) for use in uses):
-            continue
+    for loop in loops:
         refusal = _why_shared(alloc, loop) or why_carried(aliases, loop)
         if refusal is None:
             proof = overwriting_in(loop.regions[0], aliases.root, trusts)
             if proof.stale_read is None:
                 choices.append(_Choice(loop, proof))
                 continue
-            refusal = _stale(proof.stale_read, loop, uses)
+            refusal = _stale(proof.stale_read, loop)
         refusals.append(refusal)
 
     def drawbacks(choice: _Choice) -> tuple[bool, bool, bool]:
@@ -159,12 +171,7 @@ def _choose_in_nest(
     return min(choices, key=drawbacks) if choices else refusals[-1]
 
 
-def _stale(read: Use, loop: Operation, uses: Sequence[Use]) -> Refusal:
-    if not any(use.effect & (Effect.WRITE | Effect.UNKNOWN) for use in uses):
-        reason = (
-            f"{named(loop)} never writes it, so {culprit(read)} reads data from before the loop"
-        )
-        return Refusal("only-read-in-loop", reason, read.op.name_span)
+def _stale(read: Use, loop: Operation) -> Refusal:
     reason = (
         f"{culprit(read)} may read data from before this iteration of {named(loop)}:"
         f" `{read.operand.spelling}` is not wholly overwritten first"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.aliases import Aliases
+from mlir_lens.ir.analysis.dominance import is_available
 from mlir_lens.ir.analysis.effects import effect_of, viewed
 from mlir_lens.ir.dialects.semantics import Effect
 from mlir_lens.ir.model import Operand, Operation
@@ -32,7 +33,7 @@ def plan_outside(aliases: Aliases, loops: Sequence[Operation]) -> Outside | Refu
         spans = operand_type_spans(use.operand, use.operand.type)
         if is_in_loop(use.op):
             reason = f"{culprit(use)} frees it inside the loop"
-        elif use.effect != Effect.FREE or spans is None:
+        elif use.effect != Effect.FREE or spans is None or not is_available(aliases.root, use.op):
             reason = f"{culprit(use)} frees it, and cannot be given the wider buffer instead"
         elif not aliases.is_certain(use.operand.value):
             reason = f"{named(use.op)} frees `{use.operand.spelling}`, which may be another buffer"
