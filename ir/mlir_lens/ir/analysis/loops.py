@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.control_flow import ControlFlow, control_flow_of_node
+from mlir_lens.ir.dialects.lifetimes import DEAD_ENDS
 from mlir_lens.ir.model import Region, index
 from mlir_lens.ir.syntax.nodes import RegionNode
 
@@ -84,3 +85,51 @@ def _components(flow: ControlFlow, blocks: Sequence[int]) -> Iterator[list[int]]
                 unplaced -= found
                 component += found
             yield sorted(component, key=ranks.__getitem__)
+
+
+@index.kept_on_node
+def nearest_exits(region: RegionNode) -> Mapping[int, int]:
+    """For each block from which the region can be left, the nearest block that leaves it."""
+    flow = control_flow_of_node(region)
+    found = {
+        number: number
+        for number, block in enumerate(region.blocks)
+        if not flow.successors[number]
+        and not (block.chunks and block.chunks[-1].statements[-1].form.name in DEAD_ENDS)
+    }
+    queue = list(found)
+    for number in queue:
+        for earlier in flow.predecessors[number]:
+            if earlier not in found:
+                found[earlier] = found[number]
+                queue.append(earlier)
+    return found
+
+
+class Narrows(NamedTuple):
+    """The blocks in no loop that no branch jumps over, by their positions in the loop nest."""
+
+    positions: Sequence[int]
+    # For each, the last one that every path from it must pass before it can leave the region.
+    stretches: Mapping[int, int]
+
+
+@index.kept_on_node
+def narrows_of(region: RegionNode) -> Narrows:
+    nest = loop_nest_of_node(region)
+    if nest is None:
+        return Narrows([], {})
+    flow, exits = control_flow_of_node(region), nearest_exits(region)
+    stretches: list[list[int]] = [[]]
+    furthest = 0
+    for position, part in enumerate(nest.parts):
+        if isinstance(part, int) and furthest <= position and part in exits:
+            stretches[-1].append(position)
+        for block in [part] if isinstance(part, int) else part.blocks:
+            for target in flow.successors[block]:
+                if target in exits:
+                    furthest = max(furthest, nest.positions[target])
+            if exits.get(block) == block:
+                stretches.append([])
+    ends = {position: stretch[-1] for stretch in stretches for position in stretch}
+    return Narrows(list(ends), ends)

@@ -123,21 +123,16 @@ def _function(function: Operation) -> Generator[None, None, _Verdict]:
     warnings = yield from _follow([function], names, callees)
     # An unknown op may use values from around it after all.
     is_known = callees.is_complete and (function.spec is not None or not names)
-    surroundings = surroundings_of(function, callees, bool(names)) if is_known else None
+    surroundings = surroundings_of(callees, bool(names)) if is_known else None
     return _Verdict(surroundings, [anchored(each, function, callees) for each in warnings])
 
 
 def _suspects(regions: Sequence[RegionNode], callees: Callees) -> set[str]:
-    section = callees.home.section
-    roles = screening.roles_of(section.dialects)
-
-    def inside(name: str) -> bool | None:
+    def body_of(name: str) -> RegionNode | None:
         callee = callees.named(name)
-        if callee is None or not is_readable(callee):
-            return None
-        return screening.may_free(callee.statement, roles)
+        return callee.statement.regions[0] if callee and is_readable(callee) else None
 
-    return screening.suspects(regions, roles, inside)
+    return screening.suspects(regions, callees.home.section.dialects, body_of)
 
 
 def _follow(

@@ -4,8 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mlir_lens.ir.analysis.control_flow import control_flow_of_node
-from mlir_lens.ir.analysis.loops import BranchLoop, LoopNest, loop_nest, loop_nest_of_node
+from mlir_lens.ir.analysis.loops import BranchLoop, LoopNest, loop_nest, narrows_of, nearest_exits
 from mlir_lens.ir.checks.lifetimes import iteration
 from mlir_lens.ir.checks.lifetimes.buffer import Buffer
 from mlir_lens.ir.checks.lifetimes.flows import Flow, Passed
@@ -14,8 +13,7 @@ from mlir_lens.ir.checks.lifetimes.reports import edge_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.slices import Slice
 from mlir_lens.ir.dialects.lifetimes import DEAD_ENDS
-from mlir_lens.ir.model import Block, Operand, Operation, Region, index
-from mlir_lens.ir.syntax.nodes import RegionNode
+from mlir_lens.ir.model import Block, Operand, Operation, Region
 from mlir_lens.ir.text import Span
 
 # Fewer blocks than this are run even if they do not touch the buffer, for the flags they compute.
@@ -70,7 +68,7 @@ class Blocks:
 
     def _skip(self, nest: LoopNest, position: int, ahead: int | None) -> int:
         """Go straight to the last block before `ahead` that every path from here passes."""
-        part, (narrows, stretches) = nest.parts[position], _narrows(self._region.node)
+        part, (narrows, stretches) = nest.parts[position], narrows_of(self._region.node)
         if list(self._waiting) != [part] or position not in stretches:
             return position
         limit = stretches[position] if ahead is None else min(ahead, stretches[position])
@@ -82,7 +80,7 @@ class Blocks:
         return target
 
     def _run_out(self) -> None:
-        exits = _nearest_exits(self._region.node)
+        exits = nearest_exits(self._region.node)
         for number, flow in self._waiting.items():
             if number in exits:
                 self._leave(self._region.block(exits[number]), Flow(flow.paths))
@@ -144,45 +142,3 @@ class Blocks:
                 flow = Flow(taken, runner.passed(operands or ()))
                 waiting = self._waiting.get(block.index, Flow())
                 self._waiting[block.index] = waiting.joined(flow, runner.scalars.terms)
-
-
-@index.kept_on_node
-def _nearest_exits(region: RegionNode) -> dict[int, int]:
-    """For each block from which the region can be left, the nearest block that leaves it."""
-    flow = control_flow_of_node(region)
-    found = {
-        number: number
-        for number, block in enumerate(region.blocks)
-        if not flow.successors[number]
-        and not (block.chunks and block.chunks[-1].statements[-1].form.name in DEAD_ENDS)
-    }
-    queue = list(found)
-    for number in queue:
-        for earlier in flow.predecessors[number]:
-            if earlier not in found:
-                found[earlier] = found[number]
-                queue.append(earlier)
-    return found
-
-
-@index.kept_on_node
-def _narrows(region: RegionNode) -> tuple[list[int], dict[int, int]]:
-    """The positions of the blocks in no loop that no branch jumps over; and for each, the last
-    such position before a block that leaves the region."""
-    flow, nest, exits = (
-        control_flow_of_node(region),
-        loop_nest_of_node(region),
-        _nearest_exits(region),
-    )
-    stretches: list[list[int]] = [[]]
-    furthest = 0
-    for position, part in enumerate(nest.parts if nest else ()):
-        if isinstance(part, int) and furthest <= position:
-            stretches[-1].append(position)
-        for block in [part] if isinstance(part, int) else part.blocks:
-            targets = [nest.positions[t] for t in flow.successors[block] if nest and t in exits]
-            furthest = max([furthest, *targets])
-            if exits.get(block) == block:
-                stretches.append([])
-    ends = {position: stretch[-1] for stretch in stretches for position in stretch}
-    return list(ends), ends

@@ -191,7 +191,7 @@ class Buffer:
     def _access(self, site: Site, verb: str, naming: Formula, paths: Formula) -> None:
         if faulty := (naming & self._freed_before()) - self._reported:
             # If the op is wrong whenever it runs, it need not be shown that it can run.
-            is_trusting = faulty is paths
+            is_trusting = faulty is paths and not self._witnesses.hides(self.freed)
             if found := self._first_free(faulty, is_trusting):
                 self.reports.use_after_free(site, verb, *found)
                 self._reported |= faulty

@@ -1,10 +1,12 @@
 """The functions that a verdict has looked into, so that it is known when it goes stale."""
 
+from collections.abc import Mapping
+
 from mlir_lens.ir.analysis.calls import callee_of, has_body
 from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.dialects.semantics import CALLS
 from mlir_lens.ir.model import Operation, Region, Value, index
-from mlir_lens.ir.syntax.nodes import REPAIRED, FullStatement, RegionNode
+from mlir_lens.ir.syntax.nodes import REPAIRED, Chunk, FullStatement, RegionNode
 
 
 class Callees:
@@ -16,17 +18,24 @@ class Callees:
         self.interests: dict[tuple[Value, int], int] = {}
         # False once a name has been looked up somewhere else than in `home`.
         self.is_complete = True
+        self._of_call: dict[Operation, Operation | None] = {}
 
     def named(self, name: str) -> Operation | None:
         """The function or other symbol of that name in `home`."""
-        self.versions[name] = version(self.home.node, name)
-        if symbol := self.home.symbol(name):
-            self.found[name] = symbol
-        return symbol
+        if name not in self.versions:
+            self.versions[name] = versions(self.home.node).get(name)
+            if symbol := self.home.symbol(name):
+                self.found[name] = symbol
+        return self.found.get(name)
 
     def of(self, call: Operation) -> Operation | None:
         if call.name not in CALLS or not call.is_exact:
             return None
+        if call not in self._of_call:
+            self._of_call[call] = self._resolve(call)
+        return self._of_call[call]
+
+    def _resolve(self, call: Operation) -> Operation | None:
         callee, owner = callee_of(call), self.home.parent_op
         symbols = [r.text for r in call.form.references if r.text.startswith("@")]
         nearby = [self.named(name) for name in symbols]
@@ -47,15 +56,22 @@ def is_readable(function: Operation) -> bool:
     )
 
 
-def version(region: RegionNode, name: str) -> object:
-    """Something that stays the same for as long as the definition of a symbol or alias does.
+@index.kept_on_node
+def versions(region: RegionNode) -> Mapping[str, object]:
+    """For each symbol, something that stays the same for as long as its definition does."""
+    found: dict[str, object] = {}
+    for placed in reversed(index.placed_chunks(region)):
+        found.update(_chunk_versions(placed.chunk))
+    return found
 
-    It is not the node, since functions that call each other would then keep each other alive.
-    """
-    place = index.definition(region, name)
-    if place is None:
-        return None
-    statement = region.blocks[place[0]].statements[place[1]]
-    if isinstance(statement, FullStatement) and statement.regions:
-        return statement.cache.setdefault(version, object())
-    return statement.form.template
+
+@index.kept_on_node
+def _chunk_versions(chunk: Chunk) -> Mapping[str, object]:
+    # Not the nodes themselves, since functions that call each other would keep each other alive.
+    return {
+        statement.form.symbol.text: statement.cache.setdefault(versions, object())
+        if isinstance(statement, FullStatement) and statement.regions
+        else statement.form.template
+        for statement in reversed(chunk.statements)
+        if statement.form.symbol
+    }

@@ -80,7 +80,11 @@ def _candidates(region: Region, names: set[str]) -> Iterator[Operation]:
         if not names.isdisjoint(index.value_names(chunk)):
             block = region.block(number)
             for position, statement in enumerate(chunk.statements, first):
-                if statement.regions or not names.isdisjoint(statement.names):
+                if not names.isdisjoint(statement.names) or any(
+                    not names.isdisjoint(index.value_names(placed.chunk))
+                    for inner in statement.regions
+                    for placed in index.placed_chunks(inner)
+                ):
                     yield block.operation(position)
 
 

@@ -19,7 +19,8 @@ from mlir_lens.ir.checks.lifetimes.flows import Flow, Passed
 from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, NEVER, Formula, Formulas, TooComplex
 from mlir_lens.ir.checks.lifetimes.reports import arm_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
-from mlir_lens.ir.checks.lifetimes.slices import MAX_CALLS, Interest, Slice
+from mlir_lens.ir.checks.lifetimes.screening import MAX_CALLS
+from mlir_lens.ir.checks.lifetimes.slices import Interest, Slice
 from mlir_lens.ir.checks.lifetimes.terms import Term, hidden
 from mlir_lens.ir.dialects import integers, lifetimes
 from mlir_lens.ir.dialects.semantics import CALLS, Control

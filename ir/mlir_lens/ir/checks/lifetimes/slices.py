@@ -10,11 +10,11 @@ from mlir_lens.ir.analysis.loops import loop_nest
 from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import Budget
+from mlir_lens.ir.checks.lifetimes.screening import MAX_CALLS
 from mlir_lens.ir.dialects.lifetimes import FREEING_FUNCTIONS
 from mlir_lens.ir.dialects.semantics import READING_FUNCTIONS, Effect
 from mlir_lens.ir.model import Block, Operand, Operation, Region, Value
 
-MAX_CALLS = 4  # how deep a run goes into callees
 ACCESS = Effect.READ | Effect.WRITE
 _HARMLESS = ACCESS | Effect.OVERWRITE | Effect.VIEW | Effect.REINTERPRET
 _OPAQUE = Effect.UNKNOWN | Effect.DERIVE | Effect.KEEP

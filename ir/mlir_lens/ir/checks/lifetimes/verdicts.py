@@ -1,45 +1,37 @@
 """A function's warnings, in a form that outlasts edits to the rest of the file."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.sizes import declared_index_bitwidth
-from mlir_lens.ir.checks.lifetimes.callees import Callees, version
+from mlir_lens.ir.checks.lifetimes.callees import Callees, versions
 from mlir_lens.ir.diagnostics import Diagnostic, Related
-from mlir_lens.ir.model import Operation, Region
-from mlir_lens.ir.syntax import lexical
+from mlir_lens.ir.model import Operation, Region, index
+from mlir_lens.ir.syntax.form import Kind
+from mlir_lens.ir.syntax.nodes import Chunk
 from mlir_lens.ir.text import Span
-
-_ALIAS = re.compile(lexical.ALIAS)
 
 
 class Surroundings(NamedTuple):
     """What a verdict depends on besides the text that it is kept on."""
 
     symbols: Mapping[str, object]  # their versions
-    aliases: Mapping[str, str | None]  # their expansions
-    index_bitwidths: frozenset[int | None]  # none if sizes did not matter
+    types: int | None = None  # a hash of the aliases and the data layout, if types were read
 
     def still_hold(self, home: Region) -> bool:
-        node, section = home.node, home.section
-        return (
-            all(version(node, name) == known for name, known in self.symbols.items())
-            and all(section.expand(name) == known for name, known in self.aliases.items())
-            and all(known == _index_bitwidth(home) for known in self.index_bitwidths)
+        if self.types is not None and self.types != _types(home):
+            return False
+        return not self.symbols or list(map(versions(home.node).get, self.symbols)) == list(
+            self.symbols.values()
         )
 
 
-NO_SURROUNDINGS = Surroundings({}, {}, frozenset())
+NO_SURROUNDINGS = Surroundings({})
 
 
-def surroundings_of(op: Operation, callees: Callees, was_followed: bool) -> Surroundings:
-    if not was_followed:
-        return Surroundings(callees.versions, {}, frozenset())
-    names = {name for each in (op, *callees.found.values()) for name in _ALIAS.findall(each.text)}
-    aliases = {name: op.section.expand(name) for name in names}
-    return Surroundings(callees.versions, aliases, frozenset([_index_bitwidth(callees.home)]))
+def surroundings_of(callees: Callees, has_read_types: bool) -> Surroundings:
+    return Surroundings(callees.versions, _types(callees.home) if has_read_types else None)
 
 
 def merged(given: Sequence[Surroundings | None]) -> Surroundings | None:
@@ -50,14 +42,25 @@ def merged(given: Sequence[Surroundings | None]) -> Surroundings | None:
         return NO_SURROUNDINGS
     return Surroundings(
         {name: known for part in parts for name, known in part.symbols.items()},
-        {name: known for part in parts for name, known in part.aliases.items()},
-        frozenset[int | None]().union(*(part.index_bitwidths for part in parts)),
+        next((part.types for part in parts if part.types is not None), None),
     )
 
 
-def _index_bitwidth(home: Region) -> int | None:
-    first = home.entry.first
-    return declared_index_bitwidth(first) if first else None
+def _types(home: Region) -> int:
+    def digest() -> int:
+        chunks = (placed.chunk for placed in index.placed_chunks(home.section.node.root))
+        aliases = tuple(alias for chunk in chunks for alias in _aliases(chunk))
+        first = home.entry.first
+        return hash((aliases, declared_index_bitwidth(first) if first else None))
+
+    return home.section.remembered(("types", home), digest)
+
+
+@index.kept_on_node
+def _aliases(chunk: Chunk) -> Sequence[str]:
+    """Their definitions, apart from the locations that a file may have thousands of."""
+    forms = (statement.form for statement in chunk.statements)
+    return [f.template for f in forms if f.kind is Kind.ALIAS and "= loc(" not in f.template]
 
 
 class Anchored(NamedTuple):

@@ -36,6 +36,10 @@ class Witnesses:
                         return part
         return NEVER
 
+    def hides(self, paths: Formula) -> bool:
+        """Whether the set depends on a hidden number."""
+        return self._whatever_is_hidden(paths) is not paths
+
     def _whatever_is_hidden(self, paths: Formula) -> Formula:
         """The paths that are in the set however the tests of hidden numbers come out."""
         found: dict[Formula, Formula] = {NEVER: NEVER, ALWAYS: ALWAYS}
