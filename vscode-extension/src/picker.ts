@@ -7,6 +7,9 @@ import type { Offer, Option, Place, Target } from "./protocol";
 import type { Server } from "./server";
 import { showRefusal } from "./transforms";
 
+// It describes the target machine, so it is a setting and not a choice to make each time.
+const NEVER_ASKED = "indexBitwidth";
+
 /** Among the transforms at `place`, or else at the cursor or in the selection. */
 export async function chooseTransform(server: Server, place?: Place): Promise<Target | undefined> {
   const client = await server.connection();
@@ -29,11 +32,13 @@ export async function chooseTransform(server: Server, place?: Place): Promise<Ta
     return undefined;
   }
   const offer = await chooseOffer(offers);
-  if (offer?.refusal) {
-    const buttons = offer.options.length ? ["Change Options"] : [];
+  if (!offer) return undefined;
+  const options = offer.options.filter(({ name }) => name !== NEVER_ASKED);
+  if (offer.refusal) {
+    const buttons = options.length ? ["Change Options"] : [];
     if (!(await showRefusal(offer, offer.target, ...buttons))) return undefined;
   }
-  return offer && chooseOptions(server, offer);
+  return chooseOptions(server, offer.target, options);
 }
 
 async function chooseOffer(offers: Offer[]): Promise<Offer | undefined> {
@@ -54,14 +59,18 @@ function iconOf({ refusal, assumptions }: Offer): string {
 }
 
 /** A single option is asked for at once; several are listed, to change any of them. */
-async function chooseOptions(server: Server, offer: Offer): Promise<Target | undefined> {
-  const [first, second] = offer.options;
-  if (!first) return offer.target;
-  if (!second) return ask(server, offer.target, first);
-  let target: Target | undefined = offer.target;
+async function chooseOptions(
+  server: Server,
+  initial: Target,
+  options: Option[],
+): Promise<Target | undefined> {
+  const [first, second] = options;
+  if (!first) return initial;
+  if (!second) return ask(server, initial, first);
+  let target: Target | undefined = initial;
   while (target) {
     const chosen: Target["options"] = target.options;
-    const items: (vscode.QuickPickItem & { option?: Option })[] = offer.options.map((option) => ({
+    const items: (vscode.QuickPickItem & { option?: Option })[] = options.map((option) => ({
       option,
       label: `${option.name}: ${String(chosen?.[option.name] ?? option.value)}`,
       description: plain(option.description),

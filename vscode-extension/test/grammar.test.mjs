@@ -23,10 +23,10 @@ function scopeOf(line, text) {
 
 for (const [line, text, scope] of [
   ["%a = my.op %b#1", "%b#1", "variable.other.value"],
-  ["%a = my.op %b#1", "my.op", "keyword.control.operation"],
-  ['%a = "my.op"(%b)', '"my.op"', "keyword.control.operation"],
+  ["%a = my.op %b#1", "my.op", "support.function.operation"],
+  ['%a = "my.op"(%b)', '"my.op"', "support.function.operation"],
   ['loc("a.mlir":1:2)', "a.mlir", "string.quoted.double"],
-  ["return %a", "return", "keyword.control.operation"],
+  ["return %a", "return", "support.function.operation"],
   ["my.op returned", "returned", "source.mlir-lens"],
   ["cf.br ^bb1(%a : i32)", "^bb1", "entity.name.label"],
   ['call @"a b"()', '@"a b"', "entity.name.function"],

@@ -4,6 +4,8 @@ local server = require("mlir-lens.server")
 local M = {}
 
 local COMPLETION_MILLISECONDS = 1000
+-- It describes the target machine, so it is a setting and not a choice to make each time.
+local NEVER_ASKED = "indexBitwidth"
 local BOOLEANS = { ["true"] = true, ["false"] = false }
 
 --- A value of the wrong kind is passed on as it is, for the server to say what it expects.
@@ -55,17 +57,38 @@ local function choose(offers, on_choice)
   )
 end
 
---- Asks for each option in turn. Cancelling one cancels all.
-local function ask(options, answers, on_answers)
-  local option = options[1]
-  if not option then
-    return on_answers(answers)
-  end
+local function ask(option, answers, on_answer)
   local prompt = ("%s (%s): "):format(option.name, option.description)
-  vim.ui.input({ prompt = prompt, default = tostring(option.value) }, function(answer)
+  local default = tostring(vim.F.if_nil(answers[option.name], option.value))
+  vim.ui.input({ prompt = prompt, default = default }, function(answer)
     if answer then
       answers[option.name] = value_of(vim.trim(answer))
-      ask(vim.list_slice(options, 2), answers, on_answers)
+      on_answer()
+    end
+  end)
+end
+
+--- Fills in `answers`. A single option is asked for at once; several are listed, to change any.
+local function choose_options(options, answers, on_done)
+  if #options == 0 then
+    return on_done()
+  elseif #options == 1 then
+    return ask(options[1], answers, on_done)
+  end
+  local items = { "Preview" }
+  for _, option in ipairs(options) do
+    table.insert(
+      items,
+      ("%s: %s"):format(option.name, vim.F.if_nil(answers[option.name], option.value))
+    )
+  end
+  vim.ui.select(items, { prompt = "Preview, or change an option" }, function(_, index)
+    if index == 1 then
+      on_done()
+    elseif index then
+      ask(options[index - 1], answers, function()
+        choose_options(options, answers, on_done)
+      end)
     end
   end)
 end
@@ -97,11 +120,13 @@ function M.preview(command)
     end
     choose(offers, function(offer)
       local should_ask = #command.fargs == 0 and not server.refusal_of(offer)
-      ask(should_ask and offer.options or {}, given, function(options)
+      local asked = vim.tbl_filter(function(option)
+        return should_ask and option.name ~= NEVER_ASKED
+      end, offer.options)
+      choose_options(asked, given, function()
         -- An empty table would be sent as an array.
-        local target =
-          vim.tbl_deep_extend("force", offer.target, { options = next(options) and options })
-        show(client, buffer, target)
+        local options = { options = next(given) and given }
+        show(client, buffer, vim.tbl_deep_extend("force", offer.target, options))
       end)
     end)
   end)

@@ -1,0 +1,164 @@
+import os
+
+import pytest
+
+from editors.common import (
+    SAMPLE,
+    SAMPLE_NAME,
+    SERVER,
+    editor_program,
+    environment,
+    position_of,
+    transformed,
+    until,
+    until_contains,
+    until_equal,
+)
+from editors.neovim import Neovim
+
+ERROR, WARNING = 1, 2
+
+
+@pytest.fixture
+def bare_nvim(tmp_path, monkeypatch):
+    program, isolated = editor_program("nvim"), environment(tmp_path, SERVER.parent)
+    for name in set(os.environ) - set(isolated):
+        monkeypatch.delenv(name)
+    for name in ("HOME", "PATH"):
+        monkeypatch.setenv(name, isolated[name])
+    nvim = Neovim(program)
+    yield nvim
+    nvim.close()
+
+
+@pytest.fixture
+def nvim(bare_nvim, tmp_path):
+    (tmp_path / SAMPLE_NAME).write_text(SAMPLE, "utf-8")
+    bare_nvim.open(tmp_path / SAMPLE_NAME)
+    return bare_nvim
+
+
+def test_diagnostics_and_colours(nvim):
+    expected = {
+        "dominance": (position_of("return %twice")[0], ERROR),
+        "use-after-free": (position_of("memref.store")[0], WARNING),
+    }
+    until_equal(nvim.diagnostics, expected)
+    tokens = until(lambda: nvim.lua("return vim.lsp.semantic_tokens.get_at_pos(0, 2, 3)"))
+    assert tokens[0]["type"] == "variable"
+
+    nvim.lua("vim.lsp.get_clients()[1]:notify('workspace/didChangeConfiguration', ...)",
+             {"settings": {"mlirLens": {"ignore": ["warnings"]}}})  # fmt: skip
+    until_equal(nvim.diagnostics, {"dominance": expected["dominance"]})
+
+
+def test_hover_shows_a_coloured_diff(nvim):
+    nvim.go_to("%small =")
+    window = nvim.hover()
+    lines = nvim.text(window).splitlines()
+    marks = until(
+        lambda: nvim.lua(
+            "local namespace = vim.api.nvim_create_namespace('mlir-lens.hover')\n"
+            "local buffer = vim.api.nvim_win_get_buf(...)\n"
+            "return vim.api.nvim_buf_get_extmarks(buffer, namespace, 0, -1, { details = true })",
+            window,
+        )
+    )
+    colours = {lines[row]: details["hl_group"] for _, row, _, details in marks}
+    assert colours["+%small = memref.alloca() : memref<64xf32>"] == "Added"
+    assert colours["-memref.dealloc %small : memref<64xf32>"] == "Removed"
+    assert not any(line.startswith("- ") for line in colours)
+
+
+def test_a_refusal_is_explained_and_an_option_lifts_it(nvim):
+    nvim.go_to("%large =")
+    assert "over the limit of 1 KiB" in nvim.text(nvim.hover())
+    nvim.command("MlirLensPreview promote-to-stack")
+    until_contains(nvim.messages, "over the limit of 1 KiB")
+    nvim.command("MlirLensPreview promote-to-stack max-alloc-size-in-bytes=2048")
+    promoted = transformed("promote-to-stack", "%large", max_alloc_size_in_bytes=2048)
+    assert nvim.diff() == [SAMPLE, promoted]
+
+
+def test_a_code_action_is_one_undo_step_and_rename_follows(nvim):
+    nvim.go_to("%small =")
+    nvim.keys("gra")
+    nvim.choose("to the stack")
+    until_equal(nvim.text, transformed("promote-to-stack", "%small"))
+    nvim.keys("u")
+    assert nvim.text() == SAMPLE
+
+    nvim.go_to("%small =")
+    nvim.keys("grn")
+    nvim.answer("%scratch")
+    until_equal(nvim.text, SAMPLE.replace("%small", "%scratch"))
+
+
+def test_the_picker_asks_for_the_factor_and_previews(nvim):
+    nvim.go_to("%tile =")
+    nvim.command("MlirLensPreview")
+    nvim.choose("Multi-buffer")
+    question, default = nvim.prompt()
+    assert question.startswith("factor") and default == "2"
+    nvim.answer("3")
+    expected = transformed("multi-buffer", "%tile", factor=3)
+    assert nvim.diff() == [SAMPLE, expected]
+    nvim.keys("<CR>")
+    assert nvim.text() == expected
+    assert nvim.lua("return {#vim.api.nvim_list_wins(), #vim.api.nvim_list_bufs()}") == [1, 1]
+    nvim.keys("u")
+    assert nvim.text() == SAMPLE
+
+
+def test_several_options_are_listed(nvim):
+    nvim.go_to("%tile =")
+    nvim.command("MlirLensPreview")
+    nvim.choose("to the stack")
+    nvim.choose("maxAllocSizeInBytes: 1024")
+    nvim.answer("16")
+    assert "maxAllocSizeInBytes: 16" in nvim.prompt()
+    nvim.choose("Preview")
+    until_contains(nvim.messages, "over the limit of 16 bytes")
+
+
+def test_a_closed_or_stale_preview_changes_nothing(nvim):
+    line, _ = position_of("%small =")
+    nvim.command(f"{line}MlirLensPreview promote-to-stack")
+    nvim.diff()
+    nvim.keys("q")
+    assert nvim.lua("return {vim.bo.modified, vim.wo.diff, vim.fn.tabpagenr('$')}") == [
+        False,
+        False,
+        1,
+    ]
+
+    nvim.command(f"{line}MlirLensPreview promote-to-stack")
+    nvim.diff()
+    nvim.keys("gtggO<Esc>gt<CR>")
+    assert "the buffer has changed" in nvim.messages()
+    assert nvim.text() == "\n" + SAMPLE
+
+
+def test_command_completion_and_mistakes(nvim):
+    nvim.command("MlirLensPreview promote-to-stack")
+    until_contains(nvim.messages, "does not apply here")
+    nvim.go_to("%small =")
+    completions = "return vim.fn.getcompletion('MlirLensPreview pro', 'cmdline')"
+    until_equal(lambda: nvim.lua(completions), ["promote-to-stack"])
+    nvim.command("MlirLensPreview promote-to-stack maxAllocSizeInBytes=much")
+    until_contains(nvim.messages, "whole number")
+
+
+def test_checkhealth(nvim):
+    nvim.command("checkhealth mlir-lens")
+    report = until_contains(nvim.text, "running for 1 buffer")
+    assert f"at {SERVER}" in report
+    assert "ERROR" not in report and "WARNING" not in report
+
+
+def test_checkhealth_says_how_to_install(bare_nvim):
+    bare_nvim.lua("vim.lsp.config('mlir_lens', { cmd = { 'not-installed' } })")
+    bare_nvim.command("checkhealth mlir-lens")
+    report = until_contains(bare_nvim.text, "not running")
+    assert "`not-installed` was not found" in report and "pipx install" in report
+    assert "vim.lsp.enable('mlir_lens')" in report
