@@ -8,7 +8,7 @@ SEED ?= 0
 # And how long atheris searches for a text that breaks something.
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test lint format fuzz tables vsix lint-editors
+.PHONY: demo test lint format fuzz bench tables vsix lint-editors
 
 # `--check` exits with 1 when it finds faults, and this example is made of them.
 demo: $(INSTALLED)
@@ -33,6 +33,12 @@ fuzz: $(INSTALLED)
 	PYTHONPATH=tests $(BIN)/python -m fuzz.planted --seed $(SEED)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[fuzz]'
 	PYTHONPATH=tests $(BIN)/python -m fuzz.atheris_text build/fuzz/corpus -max_total_time=$(FUZZ_SECONDS)
+
+# With FILES="a.mlir b.mlir", the comparison with MLIR's own tools is on those files.
+bench: $(INSTALLED)
+	$(BIN)/python -m compileall -q ir transforms server
+	$(BIN)/python benchmarks/compare.py --seed $(SEED) $(FILES)
+	$(BIN)/python benchmarks/scale.py
 
 tables: $(INSTALLED)
 	$(BIN)/python -m mlir_lens.ir.dialects.regenerate

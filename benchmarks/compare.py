@@ -1,0 +1,118 @@
+"""Measure mlir-lens beside mlir-lsp-server and mlir-opt, in one run and on the same edits."""
+
+import argparse
+import shutil
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+
+import inputs
+from processes import LENS, Editor, Place, cost_of, editor, places
+
+FIRST_OPERAND = r"= \w+\.[\w.]+ %[\w$.-]+(?=[ ,\[])"
+_ALLOCATION = r"= memref\.(?=alloc\()"
+_ROWS = {
+    "keystroke": "Keystroke to errors, 95th percentile",
+    "brace": "Typing an unclosed `{`, median",
+    "preview": "Edit to hover with previews, median (peer: its keystroke)",
+    "open": "First open",
+    "check": "`--check` (peer: `mlir-opt`)",
+    "memory": "Server's peak memory",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="in place of the generated inputs")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--edits", type=int, default=20, help="places to type at (default: 20)")
+    parser.add_argument("--mlir-opt", default="mlir-opt-22")
+    parser.add_argument("--mlir-lsp-server", default="mlir-lsp-server-22")
+    options = parser.parse_args()
+    for tool in (options.mlir_opt, options.mlir_lsp_server):
+        if shutil.which(tool) is None:
+            parser.error(f"{tool} is not on PATH")
+    for file in options.files:
+        verdict = subprocess.run([options.mlir_opt, file], capture_output=True, text=True)
+        if verdict.returncode:
+            parser.error(f"{options.mlir_opt} must accept {file}:\n{verdict.stderr[:500]}")
+    sources = {str(file): iter([file.read_text("utf-8", "replace")]) for file in options.files} or {
+        "Many functions": inputs.many_functions(100_000, options.seed),
+        "One function": inputs.one_function(14_000, options.seed),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, pieces in sources.items():
+            compare(name, inputs.write(Path(folder, "input.mlir"), pieces), options)
+
+
+def compare(name: str, path: Path, options: argparse.Namespace) -> None:
+    text, rng = path.read_text("utf-8"), Random(options.seed)
+    own_text = text.removesuffix(inputs.LAST_FUNCTION)
+    uses = places(own_text, FIRST_OPERAND, options.edits, rng)
+    allocations = places(own_text, _ALLOCATION, options.edits, rng)
+    ours = measure_server([LENS], text, uses, allocations)
+    peer = measure_server([options.mlir_lsp_server], text, uses, [])
+    ours["check"] = cost_of([LENS, "--check", str(path)], status=1, runs=3).seconds
+    peer["check"] = cost_of([options.mlir_opt, str(path)], status=1, runs=3).seconds
+    if "keystroke" in peer:
+        peer["preview"] = peer["keystroke"]
+
+    lines = text.count("\n")
+    print(f"| {name}, {lines:,} lines | mlir-lens | C++ | Ratio |\n|---|--:|--:|--:|")
+    for key, title in _ROWS.items():
+        if key in ours and key in peer:
+            scale, unit = (1, "MB") if key == "memory" else (1000, "ms")
+            cells = " | ".join(f"{side[key] * scale:,.0f} {unit}" for side in (ours, peer))
+            print(f"| {title} | {cells} | {ours[key] / peer[key]:.2f} |")
+        else:
+            print(f"| {title} | nowhere to try it | | |")
+    print(flush=True)
+
+
+def measure_server(
+    command: Sequence[str], text: str, uses: list[Place], allocations: list[Place]
+) -> dict[str, float]:
+    figures = {}
+    with editor(command) as client:
+        client.open(text)
+        figures["open"], baseline = client.wait_for_errors()
+        if not baseline:
+            raise SystemExit(f"{command[0]} missed the fault at the end of the file")
+        if uses:
+            keystrokes = type_and_undo(client, uses, "_typo", baseline)
+            figures["keystroke"] = statistics.quantiles(keystrokes, n=20, method="inclusive")[-1]
+            figures["brace"] = statistics.median(type_and_undo(client, uses[:5], " {", baseline))
+        if allocations:
+            figures["preview"] = statistics.median(hover_after_edit(client, p) for p in allocations)
+        figures["memory"] = client.megabytes()
+    return figures
+
+
+def type_and_undo(client: Editor, uses: list[Place], typed: str, baseline: set[int]) -> list[float]:
+    waits: list[float] = []
+    for place in uses:
+        client.replace(place, place, typed)
+        typing, with_fault = client.wait_for_errors()
+        client.replace(place, place.after(typed), "")
+        undoing, without = client.wait_for_errors()
+        if with_fault == baseline or without != baseline:
+            raise SystemExit(f"the errors do not follow the edit on line {place.line + 1}")
+        waits += typing, undoing
+    return waits
+
+
+def hover_after_edit(client: Editor, place: Place) -> float:
+    """The edit is to the allocation's own line, so nothing known about it can be reused."""
+    start = Place(place.line, 0)
+    client.replace(start, start, " ")
+    seconds = client.wait_for_hover(place.after(" "))
+    client.replace(start, start.after(" "), "")
+    client.wait_for_errors()
+    return seconds
+
+
+if __name__ == "__main__":
+    main()

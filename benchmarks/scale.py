@@ -1,0 +1,86 @@
+"""Measure how mlir-lens grows with its input: each shape at two sizes, ten times apart."""
+
+import argparse
+import statistics
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
+
+import inputs
+from compare import FIRST_OPERAND
+from processes import LENS, cost_of, editor, places
+
+# What the size counts, the input, and the larger size.
+_SHAPES: dict[str, tuple[Callable[[int], Iterator[str]], int]] = {
+    "lines in many functions": (inputs.many_functions, 1_000_000),
+    "lines in one function": (inputs.one_function, 140_000),
+    "MB of constants on one line": (inputs.dense_line, 50),
+    "blocks in a chain": (inputs.chained_blocks, 10_000),
+    "aliases of one buffer": (inputs.chained_aliases, 10_000),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="the shapes whose name holds this text")
+    parser.add_argument("--edits", type=int, default=10_000, help="for memory over a long session")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        small = inputs.write(Path(folder, "small.mlir"), inputs.many_functions(50))
+        seconds = cost_of([LENS, "--check", str(small)], status=1, runs=10).seconds
+        print(f"`--check` on a small file: {1000 * seconds:.0f} ms\n", flush=True)
+        paths = {
+            f"{size:,} {name}": inputs.write(Path(folder, f"{size} {name}.mlir"), shape(size))
+            for name, (shape, largest) in _SHAPES.items()
+            for size in (largest // 10, largest)
+            if options.only in name
+        }
+        # These come first, while this process is small: see `cost_of`.
+        checks = [cost_of([LENS, "--check", str(p)], status=1, runs=1) for p in paths.values()]
+        print("| Input | `--check` CPU | Its memory | Keystroke to errors | And to warnings |")
+        print("|---|--:|--:|--:|--:|")
+        for (name, path), check in zip(paths.items(), checks, strict=True):
+            text = path.read_text("utf-8").removesuffix(inputs.LAST_FUNCTION)
+            waits = " | ".join(
+                f"{1000 * keystroke(text, pulls):,.0f} ms" for pulls in (False, True)
+            )
+            cells = f"{check.cpu_seconds:.2f} s | {check.megabytes:,.0f} MB | {waits}"
+            print(f"| {name} | {cells} |", flush=True)
+    if options.edits:
+        print_memory_over_edits(options.edits)
+
+
+def keystroke(text: str, pulls: bool) -> float:
+    """The median wait after typing a space, which leaves the program valid."""
+    with editor([LENS], pulls) as client:
+
+        def wait() -> float:
+            return client.wait_for_all_diagnostics() if pulls else client.wait_for_errors()[0]
+
+        client.open(text + inputs.LAST_FUNCTION)
+        wait()
+        waits = []
+        for place in places(text, FIRST_OPERAND, 7, Random(0)):
+            client.replace(place, place, " ")
+            waits.append(wait())
+    return statistics.median(waits)
+
+
+def print_memory_over_edits(count: int) -> None:
+    text, held = "".join(inputs.many_functions(10_000)), []
+    with editor([LENS], pulls=True) as client:
+        client.open(text)
+        for number, place in enumerate(places(text, FIRST_OPERAND, count // 2, Random(0))):
+            typed = f"_typo{number}"
+            for end, replacement in ((place, typed), (place.after(typed), "")):
+                client.replace(place, end, replacement)
+                client.wait_for_all_diagnostics()
+            held.append(client.megabytes("VmRSS"))
+    marks = sorted({max(1, len(held) * tenths // 10) for tenths in (1, 5, 10)}) if held else []
+    figures = ", ".join(f"{held[mark - 1]:.0f} MB after {2 * mark:,} edits" for mark in marks)
+    print(f"\nThe server's memory on 10,000 lines: {figures}")
+
+
+if __name__ == "__main__":
+    main()
