@@ -5,7 +5,7 @@ from mlir_lens.ir.dialects.table import UPSTREAM
 from mlir_lens.ir.syntax.form import Form
 from mlir_lens.ir.syntax.reading import read_form
 
-_FORM_FIELDS = [name for name in Form.__slots__ if name != "spec"]
+_FORM_FIELDS = [name for name in Form.__slots__ if name not in ("spec", "summary")]
 
 
 def tree_of(snapshot):

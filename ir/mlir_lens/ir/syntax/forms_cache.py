@@ -14,7 +14,7 @@ from mlir_lens.ir.syntax.variants import Sketch, has_variants, sketch_of, varian
 # The cache is emptied at this many characters of templates, counting an allowance for each form.
 _CAPACITY = 6_000_000
 _ALLOWANCE = 150
-_LONGEST_CACHED = 200_000
+LONGEST_CACHED = 200_000
 _LOCATION = re.compile(r"\bloc\(")
 
 
@@ -50,7 +50,7 @@ class Forms:
     def learn_line(self, line: str, length: int, statement: Statement, plain_head: bool) -> None:
         """Remember what was scanned from a line with this template and length, if that is safe."""
         form = statement.form
-        if statement.faults or form.kind is Kind.METADATA or len(line) > _LONGEST_CACHED:
+        if statement.faults or form.kind is Kind.METADATA:
             return
         if statement.regions:
             head = line.removesuffix("{")
@@ -85,7 +85,7 @@ class Forms:
             form = read_form(kind, template, self.context, self._dialects, broken)
             if sketch and has_variants(form):
                 self._prototypes[sketch] = form
-        if len(template) <= _LONGEST_CACHED:
+        if len(template) <= LONGEST_CACHED:
             self._by_template[template, kind, broken] = form
             self._size += len(template) + _ALLOWANCE
         return form

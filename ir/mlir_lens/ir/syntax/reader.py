@@ -258,7 +258,9 @@ class Reader:
                 takes_body = self.text[end - 1] == "]"
         else:
             raise self.mismatch("an attribute")
-        if any(token[1] for token in _HOLE_OR_REGION.finditer(self.text, start, end)):
+        # `find` passes over the megabytes of a constant many times faster than a pattern does.
+        is_suspect = any(self.text.find(mark, start, end) >= 0 for mark in ("%", "^", REGION))
+        if is_suspect and any(t[1] for t in _HOLE_OR_REGION.finditer(self.text, start, end)):
             raise self.mismatch("an attribute")
         return self.advance(end)
 

@@ -11,7 +11,7 @@ from mlir_lens.ir.dialects.table import Dialects
 from mlir_lens.ir.syntax.boundaries import CERTAIN_START, OpenStatement
 from mlir_lens.ir.syntax.braces import Braces
 from mlir_lens.ir.syntax.form import Kind
-from mlir_lens.ir.syntax.forms_cache import Forms, forms_of
+from mlir_lens.ir.syntax.forms_cache import LONGEST_CACHED, Forms, forms_of
 from mlir_lens.ir.syntax.lexical import (
     BLANK_LINES,
     COMMENT,
@@ -147,6 +147,8 @@ class _Scanner:
                     continue
 
             lead, statement, template = at - position, None, ""
+            if code and len(code) > LONGEST_CACHED:
+                code = ""  # it may be most of the file, and is not worth a copy
             if code:
                 code = code.rstrip(" \t")
                 pieces = _SPLIT_AT_VALUES(code)

@@ -119,8 +119,11 @@ class StatementScanner:
             assert token is not None
             kind = token.lastgroup or ""
             at, after = token.span(kind)
-            if at > position and (dull := text[position:at].rstrip(" \t")):
-                last = position + len(dull)
+            dull_end = at
+            while dull_end > position and text[dull_end - 1] in " \t":
+                dull_end -= 1
+            if dull_end > position:
+                last = dull_end
             position = after
             if kind == "end":
                 break
