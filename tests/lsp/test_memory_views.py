@@ -27,6 +27,32 @@ def test_size_follows_each_allocation(editor):
     assert len(hints(buffer, buffer.text.index("%stack"))) == 1
 
 
+COPIED = """
+func.func @f(%x: f32, %i: index) -> (tensor<4xf32>, f32) {
+  %t = tensor.from_elements %x, %x, %x, %x : tensor<4xf32>
+  %u = tensor.insert %x into $0%t[%i] : tensor<4xf32>
+  %old = tensor.extract %t[%i] : tensor<4xf32>
+  return %u, %old : tensor<4xf32>, f32
+}
+"""
+
+
+def test_copy_is_marked_and_links_its_causes(editor, tmp_path):
+    buffer = editor.open(COPIED, (tmp_path / "a.mlir").as_uri())
+    [hint] = hints(buffer)
+    [label] = hint["label"]
+    assert (buffer.offset(hint["position"]), label["value"]) == (buffer.cursor, "copy of")
+    assert buffer.place(label["location"]["range"]) == (4, "%t")
+    assert hint["tooltip"]["value"].endswith(
+        f"- Definition: `%t` on [line 2]({buffer.uri}#L2,3)\n"
+        f"- Write: `%t` on [line 3]({buffer.uri}#L3,30)\n"
+        f"- Later read: `%t` on [line 4]({buffer.uri}#L4,25)"
+    )
+    assert "Bufferizing copies `%t` here: `tensor.insert` would overwrite" in buffer.hover()
+    buffer.replace("extract %t", "extract %u")
+    assert hints(buffer) == []
+
+
 def test_lens_of_each_function_with_a_body(editor):
     [lens] = editor.open(ALLOCATIONS).ask("codeLens")
     assert lens["range"]["start"]["line"] == 1 and "command" not in lens

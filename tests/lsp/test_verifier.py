@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from lsp.editor import PLAIN, Editor
+from lsp.editor import MODERN, PLAIN, Editor
 from lsp.samples import USE_BEFORE_DEFINITION
 from support.tools import require
 
@@ -75,6 +75,22 @@ def test_notes_and_the_format_of_older_versions(editor):
     [found] = buffer.pushed(["verifier"])
     assert (found["severity"], buffer.place(found["range"])) == (2, (3, "return"))
     assert buffer.place(found["relatedInformation"][0]["location"]["range"]) == (1, "@f")
+
+
+def test_client_that_pulls_hears_of_the_findings_once():
+    verifier = script("raise SystemExit('<stdin>:2:8: error: wrong')")
+    with Editor(MODERN) as asked_again:
+        asked_again.client.set_configuration({"verifier": verifier}, section="mlirLens")
+        buffer = saved(asked_again, WRONG, verifier)
+        asked_again.until(lambda: asked_again.client.diagnostic_refresh_count)
+        assert [found["message"] for found in buffer.pulled()] == ["wrong"]
+        assert not asked_again.client.diagnostics
+    with Editor(MODERN | {"workspace": {}}) as told:
+        buffer = saved(told, WRONG, verifier)
+        buffer.pushed(["verifier"])
+        assert buffer.pulled() == []
+        buffer.close()
+        buffer.pushed([])
 
 
 def test_missing_or_crashing_program_is_reported(editor, tmp_path):

@@ -24,6 +24,12 @@ class Client:
         return self.capability("text_document.diagnostic") is not None
 
     @property
+    def pulls_again(self) -> bool:
+        """When we ask it to."""
+        can_refresh = self.capability("workspace.diagnostics.refresh_support")
+        return self.pulls_diagnostics and bool(can_refresh)
+
+    @property
     def resolves_edits(self) -> bool:
         properties = self.capability("text_document.code_action.resolve_support.properties")
         keeps_data = self.capability("text_document.code_action.data_support")

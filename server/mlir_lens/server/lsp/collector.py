@@ -8,9 +8,13 @@ import asyncio
 import gc
 from time import perf_counter
 
+from mlir_lens.ir.syntax.forms_cache import forms_of
+from mlir_lens.ir.syntax.grammar import parse_type
+
 _IDLE_SECONDS = 1
 _LONG_IDLE_SECONDS = 60
 _EDITS_BETWEEN_COLLECTIONS = 100
+_EDITS_BETWEEN_FORGETTING = 1000
 _QUICK_SECONDS = 0.005
 
 
@@ -30,6 +34,8 @@ class Collector:
     def after_edit(self) -> None:
         """Bounds the garbage of a client that is never idle."""
         self._edits += 1
+        if self._edits % _EDITS_BETWEEN_FORGETTING == 0:
+            _forget_texts()
         if self._edits % _EDITS_BETWEEN_COLLECTIONS == 0:
             self._collect_recent()
 
@@ -41,6 +47,7 @@ class Collector:
 
     def _when_idle(self) -> None:
         if self._has_closed:
+            _forget_texts()
             self._collect_all()
             return
         self._collect_recent()
@@ -57,3 +64,9 @@ class Collector:
         gc.unfreeze()
         gc.collect()
         gc.freeze()
+
+
+def _forget_texts() -> None:
+    """The parser's caches are sized for whole files, and would fill with half-typed lines."""
+    forms_of.cache_clear()
+    parse_type.cache_clear()

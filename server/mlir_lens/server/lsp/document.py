@@ -54,8 +54,9 @@ class Document:
             # If reparsing fails, the next attempt starts afresh.
             self._snapshot, self._unparsed = None, ()
             dialects = self.configuration.settings.dialects
-            self._snapshot = old = old.edited(edits) if old else parse(self.text, dialects)
-            self.positions.text = old.text  # equal already; one copy is enough
+            self._snapshot = old = (
+                old.edited(edits, self.text) if old else parse(self.text, dialects)
+            )
         return old
 
     def knows(self, key: Hashable) -> bool:

@@ -72,11 +72,11 @@ def documentation(text: str) -> str:
     return paragraphs(*parts)
 
 
-def line_link(document: Document, span: Span) -> str:
+def line_link(document: Document, span: Span, always: bool = False) -> str:
     """`line 12`: a link for a client that follows them. Others would show its whole target."""
     at = document.positions.position(span.start)
     label = f"line {at.line + 1}"
-    if not document.client.has_command_links or not document.uri.startswith("file:"):
+    if not (always or document.client.has_command_links) or not document.uri.startswith("file:"):
         return label
     target = quote(document.uri, safe=":/%", errors="replace")
     return f"[{label}]({target}#L{at.line + 1},{at.character + 1})"

@@ -14,10 +14,11 @@ from mlir_lens.ir.text import line_end, line_start
 # An operation here is the definition of a symbol or of an alias.
 Referent = Value | Block | Operation
 
+_REACH = 100_000  # around a cursor; a line may hold megabytes of constants
 _SYMBOL = re.compile(lexical.SYMBOL)
 _TOKEN = re.compile(
-    rf"{lexical.COMMENT}|({lexical.SYMBOL}(?:::{lexical.SYMBOL})*+|{lexical.VALUE}"
-    rf"|{lexical.BLOCK}|{lexical.ALIAS})|{lexical.STRING_OR_REST}"
+    rf'(?=[/@%^#!"])(?:{lexical.COMMENT}|({lexical.SYMBOL}(?:::{lexical.SYMBOL})*+|{lexical.VALUE}'
+    rf"|{lexical.BLOCK}|{lexical.ALIAS})|{lexical.STRING_OR_REST})"
 )
 
 
@@ -40,8 +41,8 @@ def name_at(snapshot: Snapshot, offset: int) -> Name | None:
         return value
     if statement.symbol and (span := defining_span(statement)).touches(offset):
         return Name(statement.symbol, span, statement, _settled(statement))
-    start = max(statement.start, line_start(snapshot.text, offset))
-    for token in _TOKEN.finditer(snapshot.text, start, line_end(snapshot.text, offset)):
+    start = max(statement.start, line_start(snapshot.text, offset), offset - _REACH)
+    for token in _TOKEN.finditer(snapshot.text, start, offset + _REACH):
         if token.start() > offset:
             break
         if token[1] and offset <= token.end():
@@ -87,7 +88,9 @@ def spelled(snapshot: Snapshot, text: str, scope: Span) -> Iterator[Name]:
 def group_of(value: Value) -> list[Value]:
     """All results that share its name."""
     op = value.defining_op
-    return [result for result in op.results if result.span == value.span] if op else [value]
+    return (
+        [result for result in op.results if result.slot.hole == value.slot.hole] if op else [value]
+    )
 
 
 def defines_symbol(op: Operation) -> bool:

@@ -69,12 +69,11 @@ class Offer:
 
     def target(self, document: Document) -> dict[str, Any]:
         """A `Target` as JSON."""
-        at = document.positions.position(self.op.name_span.start)
         return {
             "uri": document.uri,
             "version": document.version,
             "name": self.transform.name,
-            "position": {"line": at.line, "character": at.character},
+            "position": document.positions.json_position(self.op.name_span.start),
             "options": self.option_values,
         }
 

@@ -68,22 +68,24 @@ class Positions:
 
     def width(self, start: int, end: int) -> int:
         """The length of a stretch in the client's code units."""
-        if self._counts_code_points:
+        if self._counts_code_points or (stretch := self.text[start:end]).isascii():
             return end - start
         codec, unit = _CODECS[self._encoding]
-        return len(self.text[start:end].encode(codec, "surrogatepass")) // unit
+        return len(stretch.encode(codec, "surrogatepass")) // unit
 
     def position(self, offset: int) -> types.Position:
-        line = self.line_of(offset)
-        return types.Position(line, self.width(self.line_start(line), offset))
+        return types.Position(**self.json_position(offset))
 
     def range(self, span: Span) -> types.Range:
         return types.Range(self.position(span.start), self.position(span.end))
 
     def json_range(self, span: Span) -> dict[str, dict[str, int]]:
         """For answers with thousands of ranges, which cattrs would take long to convert."""
-        ends = zip(("start", "end"), map(self.position, span), strict=True)
-        return {key: {"line": at.line, "character": at.character} for key, at in ends}
+        return {"start": self.json_position(span.start), "end": self.json_position(span.end)}
+
+    def json_position(self, offset: int) -> dict[str, int]:
+        line = self.line_of(offset)
+        return {"line": line, "character": self.width(self.line_start(line), offset)}
 
     def offset(self, position: types.Position) -> int:
         """A column past the end of its line means that end; one inside a character, its start."""

@@ -78,6 +78,9 @@ class Protocol(LanguageServerProtocol):
         """An object of lsprotocol as the dictionary that JSON needs."""
         return self._converter.unstructure(value) if attrs.has(type(value)) else value
 
+    def notify_plainly(self, method: str, params: Mapping[str, Any]) -> None:
+        self._send_data({"jsonrpc": self.VERSION, "method": method, "params": params})
+
     def rehearse(self, message: Any) -> None:
         """cattrs compiles code for each type on first use, which takes several milliseconds."""
         self.structure(self.plain(message), type(message))

@@ -22,18 +22,17 @@ OPTIONS = types.CodeActionOptions(
 )
 
 
-def code_actions(
-    document: Document, params: types.CodeActionParams
-) -> Steps[list[types.CodeAction]]:
+def code_actions(document: Document, params: types.CodeActionParams) -> Steps[list[object]]:
     span, only = document.positions.span(params.range), params.context.only
-    actions: list[types.CodeAction] = []
+    actions: list[object] = []
     if _is_wanted(types.CodeActionKind.QuickFix.value, only):
-        actions = yield from quick_fixes.actions(document, span, params.context)
+        actions += yield from quick_fixes.actions(document, span, params.context)
     # From the indentation, or with whole lines selected, the user means the line's op.
     start, end = document.positions.line_span(document.positions.line_of(span.start))
     line = document.text[start:end]
     offset = max(span.start, end - len(line.lstrip()))
-    return actions + (yield from gathered(_transforms(document, offset, only)))
+    actions += yield from gathered(_transforms(document, offset, only))
+    return actions
 
 
 def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:

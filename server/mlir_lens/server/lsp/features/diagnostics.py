@@ -1,7 +1,11 @@
-"""Diagnostics: pulled by clients that can, and otherwise pushed, errors ahead of warnings."""
+"""Diagnostics: pulled by clients that can, and otherwise pushed, errors ahead of warnings.
+
+They are made as plain JSON, since all of a file's are sent again after each keystroke.
+"""
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import unquote
 from uuid import uuid4
 
@@ -22,25 +26,24 @@ OPTIONS = types.DiagnosticOptions(False, False, identifier=SOURCE)
 # In characters. A short text is checked too quickly for two reports to be of use.
 _SHORT, _LONG = 10_000, 500_000
 _SEVERITIES = {
-    Severity.ERROR: types.DiagnosticSeverity.Error,
-    Severity.WARNING: types.DiagnosticSeverity.Warning,
-    Severity.HINT: types.DiagnosticSeverity.Hint,
+    Severity.ERROR: types.DiagnosticSeverity.Error.value,
+    Severity.WARNING: types.DiagnosticSeverity.Warning.value,
+    Severity.HINT: types.DiagnosticSeverity.Hint.value,
 }
 
 
-async def pull(
-    server: Server, params: types.DocumentDiagnosticParams
-) -> types.RelatedFullDocumentDiagnosticReport:
+async def pull(server: Server, params: types.DocumentDiagnosticParams) -> dict[str, Any]:
     document = server.documents.get(params.text_document.uri)
     if document is None:
-        return types.RelatedFullDocumentDiagnosticReport(items=[])
+        return {"kind": "full", "items": []}
     try:
         await server.scheduler.finish(_error_steps(document), document, Priority.URGENT)
         await server.scheduler.finish(warning_steps(document), document, Priority.BACKGROUND)
     except JsonRpcContentModified:
         code, again = types.LSPErrorCodes.ServerCancelled, {"retriggerRequest": True}
         raise JsonRpcException("the document has changed", code, again) from None
-    return types.RelatedFullDocumentDiagnosticReport(items=_items(document))
+    found = known(document) + (_from_verifier(document) if server.client.pulls_again else [])
+    return {"kind": "full", "items": _items(document, found)}
 
 
 def after_open(server: Server, document: Document) -> None:
@@ -51,46 +54,54 @@ def after_open(server: Server, document: Document) -> None:
 
 
 def after_change(server: Server, document: Document) -> None:
-    if not server.client.pulls_diagnostics:
+    if _is_pushed(server, document.uri):
         server.start("Checking", _check(server, document))
 
 
+def after_verifier(server: Server, document: Document) -> None:
+    _publish(server, document)
+    ask_to_pull(server)
+
+
 def after_close(server: Server, uri: str) -> None:
-    if not server.client.pulls_diagnostics:
+    if _is_pushed(server, uri):
         server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
 
 def ask_to_pull(server: Server) -> None:
-    can_refresh = server.client.capability("workspace.diagnostics.refresh_support")
-    if can_refresh and server.client.pulls_diagnostics:
+    if server.client.pulls_again:
         server.workspace_diagnostic_refresh(None)
 
 
 def known(document: Document) -> list[Diagnostic]:
-    """Its errors, and the latest of what the slow checks found."""
+    """Its errors, and the latest warnings."""
     reports = document.configuration.settings.reports
-    found = [each for each in (*_errors(document), *document.warnings) if reports(each.code)]
-    if document.verifier_findings:
-        # One fault gives one diagnostic, and ours explains more.
-        line_of = document.positions.line_of
-        faulty = {line_of(each.span.start) for each in found if each.severity is Severity.ERROR}
-        found += [f for f in document.verifier_findings if line_of(f.span.start) not in faulty]
-    return sorted(found, key=lambda each: each.span)
+    return [each for each in (*_errors(document), *document.warnings) if reports(each.code)]
 
 
-def converted(document: Document, diagnostic: Diagnostic) -> types.Diagnostic:
-    related = [
-        types.DiagnosticRelatedInformation(document.location(span), message)
-        for span, message in diagnostic.related
-    ]
-    return types.Diagnostic(
-        document.positions.range(diagnostic.span),
-        diagnostic.message,
-        _SEVERITIES[diagnostic.severity],
-        diagnostic.code,
-        source=SOURCE,
-        related_information=related or None,
-    )
+def warning_steps(document: Document) -> Steps[None]:
+    """Bring `document.warnings` up to date."""
+    if document.knows("warnings"):
+        return
+    found: Sequence[Diagnostic] = ()
+    with contained("Checking lifetimes"):
+        found = yield from checks.warning_steps(document.snapshot)
+    document.warnings = document.remembered("warnings", lambda: found)
+
+
+def converted(document: Document, diagnostic: Diagnostic) -> dict[str, Any]:
+    range_of = document.positions.json_range
+    return {
+        "range": range_of(diagnostic.span),
+        "message": diagnostic.message,
+        "severity": _SEVERITIES[diagnostic.severity],
+        "code": diagnostic.code,
+        "source": SOURCE,
+        "relatedInformation": [
+            {"location": {"uri": document.uri, "range": range_of(span)}, "message": message}
+            for span, message in diagnostic.related
+        ],
+    }
 
 
 async def _check(server: Server, document: Document) -> None:
@@ -108,9 +119,8 @@ async def _first_check(server: Server, document: Document, progress: str | None)
     try:
         await server.scheduler.finish(_parse_steps(document), document, Priority.URGENT)
         if progress:
-            server.work_done_progress.report(
-                progress, types.WorkDoneProgressReport(message="checking")
-            )
+            report = types.WorkDoneProgressReport(message="checking")
+            server.work_done_progress.report(progress, report)
         server.collector.after_first_check()
         await _check(server, document)
     finally:
@@ -149,26 +159,28 @@ def _errors(document: Document) -> Sequence[Diagnostic]:
     return document.remembered("errors", compute)
 
 
-def warning_steps(document: Document) -> Steps[None]:
-    """Bring `document.warnings` up to date."""
-    if document.knows("warnings"):
-        return
-    found: Sequence[Diagnostic] = ()
-    with contained("Checking lifetimes"):
-        found = yield from checks.warning_steps(document.snapshot)
-    document.warnings = document.remembered("warnings", lambda: found)
+def _from_verifier(document: Document) -> list[Diagnostic]:
+    """One fault gives one diagnostic, and ours explains more."""
+    if not document.verifier_findings:
+        return []
+    line_of = document.positions.line_of
+    faulty = {line_of(error.span.start) for error in _errors(document)}
+    return [f for f in document.verifier_findings if line_of(f.span.start) not in faulty]
 
 
-def _items(document: Document) -> list[types.Diagnostic]:
-    return [converted(document, diagnostic) for diagnostic in known(document)]
+def _items(document: Document, found: list[Diagnostic]) -> list[dict[str, Any]]:
+    return [converted(document, each) for each in sorted(found, key=lambda each: each.span)]
+
+
+def _is_pushed(server: Server, uri: str) -> bool:
+    """A client that cannot be asked to pull again would not hear of the verifier's findings."""
+    client = server.client
+    return not client.pulls_diagnostics or (not client.pulls_again and uri in server.verifications)
 
 
 def _publish(server: Server, document: Document) -> None:
-    if not server.client.pulls_diagnostics:
-        params = types.PublishDiagnosticsParams(document.uri, _items(document), document.version)
-        server.text_document_publish_diagnostics(params)
-
-
-def after_verifier(server: Server, document: Document) -> None:
-    _publish(server, document)
-    ask_to_pull(server)
+    if _is_pushed(server, document.uri):
+        own = [] if server.client.pulls_diagnostics else known(document)
+        items = _items(document, own + _from_verifier(document))
+        params = {"uri": document.uri, "version": document.version, "diagnostics": items}
+        server.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)

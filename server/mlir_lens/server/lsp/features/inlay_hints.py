@@ -6,11 +6,14 @@ from lsprotocol import types
 
 from mlir_lens.ir import Operation, Span
 from mlir_lens.ir.analysis.memory import ALLOCATION_OPS, allocation_size
+from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.server.lsp.copies import causes, copies_of, explanation
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained
 from mlir_lens.server.lsp.scheduler import Steps, gathered
 from mlir_lens.server.lsp.sizes import size_words
 from mlir_lens.server.lsp.traversal import operations_in
+from mlir_lens.transforms.bufferize import Copy
 
 
 def inlay_hints(document: Document, params: types.InlayHintParams) -> Steps[list[types.InlayHint]]:
@@ -23,6 +26,9 @@ def inlay_hints(document: Document, params: types.InlayHintParams) -> Steps[list
 def _hints(document: Document, span: Span) -> Iterator[types.InlayHint | None]:
     for op in operations_in(document.snapshot, span):
         yield None
+        if is_function(op):
+            for copy in copies_of(document, op):
+                yield _copy_hint(document, copy) if span.touches(copy.operand.span.start) else None
         if op.name in ALLOCATION_OPS and span.touches(op.code_end):
             with contained("Measuring an allocation"):
                 yield _size_hint(document, op)
@@ -33,3 +39,17 @@ def _size_hint(document: Document, op: Operation) -> types.InlayHint | None:
     words = size_words(size) if size else None
     at = document.positions.position(op.code_end)
     return types.InlayHint(at, words, padding_left=True) if words else None
+
+
+def _copy_hint(document: Document, copy: Copy) -> types.InlayHint:
+    """Clicking it leads to the last of its causes: the later read, if there is one."""
+    *_, cause = causes(copy).values()
+    word = "copy of" if copy.has_contents else "new buffer for"
+    label = types.InlayHintLabelPart(word, location=document.location(cause))
+    tooltip = explanation(document, copy, always_links=True)
+    return types.InlayHint(
+        document.positions.position(copy.operand.span.start),
+        [label],
+        tooltip=document.client.markup(tooltip, "text_document.hover.content_format"),
+        padding_right=True,
+    )

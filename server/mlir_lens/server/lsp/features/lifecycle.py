@@ -24,14 +24,12 @@ def initialized(server: Server, _params: types.InitializedParams) -> None:
 
 def _rehearse_a_keystroke(server: Server) -> None:
     """So that the first real one is as quick as the rest."""
-    place = types.Location("", types.Range(types.Position(0, 0), types.Position(0, 0)))
-    document = types.VersionedTextDocumentIdentifier(0, place.uri)
-    changes = [types.TextDocumentContentChangePartial(place.range, "")]
-    change = types.DidChangeTextDocumentParams(document, changes)
-    server.protocol.rehearse(types.DidChangeTextDocumentNotification(change))
-    related = [types.DiagnosticRelatedInformation(place, "")]
-    found = [types.Diagnostic(place.range, "", related_information=related)]
-    server.protocol.rehearse(types.PublishDiagnosticsParams(place.uri, found))
+    start = types.Position(0, 0)
+    changes = [types.TextDocumentContentChangePartial(types.Range(start, start), "")]
+    params = types.DidChangeTextDocumentParams(
+        types.VersionedTextDocumentIdentifier(0, ""), changes
+    )
+    server.protocol.rehearse(types.DidChangeTextDocumentNotification(params))
 
 
 def shutdown(server: Server, _params: None) -> None:

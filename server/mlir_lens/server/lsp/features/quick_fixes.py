@@ -1,6 +1,7 @@
 """The fixes for the diagnostics on the lines at the cursor."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import attrs
 from lsprotocol import types
@@ -29,7 +30,7 @@ class _Origin:
 
 def actions(
     document: Document, span: Span, context: types.CodeActionContext
-) -> Steps[list[types.CodeAction]]:
+) -> Steps[list[dict[str, Any]]]:
     positions = document.positions
     first, last = (positions.line_span(positions.line_of(offset)) for offset in span)
     lines = Span(first.start, last.end)
@@ -53,7 +54,7 @@ def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
     raise request_failed("this fix no longer applies; ask again")
 
 
-def _actions(document: Document, found: list[Diagnostic]) -> Iterator[types.CodeAction | None]:
+def _actions(document: Document, found: list[Diagnostic]) -> Iterator[dict[str, Any] | None]:
     titles = set()
     for diagnostic in found:
         yield None
@@ -63,17 +64,18 @@ def _actions(document: Document, found: list[Diagnostic]) -> Iterator[types.Code
                 yield _action(document, diagnostic, fix)
 
 
-def _action(document: Document, diagnostic: Diagnostic, fix: Fix) -> types.CodeAction:
-    fixed = [diagnostics.converted(document, diagnostic)]
-    action = types.CodeAction(_title(fix), types.CodeActionKind.QuickFix, fixed, is_preferred=True)
-    if document.client.resolves_edits:
-        # The edit is made already, but only resolving lets us refuse it once it is stale.
-        action.data = _Origin(
-            document.uri, document.version, diagnostic.code, diagnostic.span.start
-        )
-    else:
-        action.edit = document.workspace_edit(fix.edits)
-    return action
+def _action(document: Document, diagnostic: Diagnostic, fix: Fix) -> dict[str, Any]:
+    action = {
+        "title": _title(fix),
+        "kind": types.CodeActionKind.QuickFix,
+        "diagnostics": [diagnostics.converted(document, diagnostic)],
+        "isPreferred": True,
+    }
+    if not document.client.resolves_edits:
+        return action | {"edit": document.workspace_edit(fix.edits)}
+    # The edit is made already, but only resolving lets us refuse it once it is stale.
+    origin = _Origin(document.uri, document.version, diagnostic.code, diagnostic.span.start)
+    return action | {"data": origin}
 
 
 def _fixes(document: Document, diagnostic: Diagnostic) -> list[Fix]:

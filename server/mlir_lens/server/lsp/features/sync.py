@@ -36,7 +36,8 @@ def did_save(server: Server, params: types.DidSaveTextDocumentParams) -> None:
 
 
 def did_close(server: Server, params: types.DidCloseTextDocumentParams) -> None:
-    verifier.stop(server, params.text_document.uri)
-    server.drop(params.text_document.uri)
+    uri = params.text_document.uri
+    server.drop(uri)
+    diagnostics.after_close(server, uri)
+    verifier.stop(server, uri)
     server.collector.after_close()
-    diagnostics.after_close(server, params.text_document.uri)

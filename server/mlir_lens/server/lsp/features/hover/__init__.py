@@ -3,7 +3,7 @@
 from lsprotocol import types
 
 from mlir_lens.ir.model import Value
-from mlir_lens.server.lsp import markdown, names
+from mlir_lens.server.lsp import copies, markdown, names
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained
 from mlir_lens.server.lsp.features.hover import buffers, definitions, ops, transforms
@@ -23,6 +23,8 @@ def hover(document: Document, params: types.HoverParams) -> Steps[types.Hover | 
     if name and isinstance(name.referent, Value):
         with contained("Describing a buffer"):
             above = markdown.paragraphs(above, buffers.describe(document, name.referent))
+        if copy := copies.copy_at(document, name.statement, name.span):
+            above = markdown.paragraphs(above, copies.explanation(document, copy))
     previews = yield from transforms.describe(document, offset)
     text = "\n\n---\n\n".join(filter(None, [above, *previews, below]))
     if not text:
