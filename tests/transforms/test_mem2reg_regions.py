@@ -188,6 +188,12 @@ def test_write_in_other_regions_is_refused(head, code):
     check_refused(NAME, source, code, head.split()[0])
 
 
+@pytest.mark.parametrize("ending", ["", "scf.yield %k >: i1"])
+def test_half_typed_yield_is_refused(ending):
+    loop = "%r = scf.for %i = %n to %n step %n iter_args(%k = %c) -> i1"
+    check_refused(NAME, before(f"{loop} {{\n    {UPDATE}\n    {ending}\n  }}"), "not-understood")
+
+
 LATE = f"%token = async.execute {{\n    {READ}\n    async.yield\n  }}"
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mlir_lens.ir.analysis.structure import enclosing_function
 from mlir_lens.ir.checks import errors
+from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.text import Span
@@ -84,7 +85,7 @@ def _spoiled_by_errors(allocs: Sequence[Operation]) -> dict[Operation, Refusal]:
         by_function[(enclosing_function(alloc) or alloc.region).span].append(alloc)
     spoiled: dict[Operation, Refusal] = {}
     for span, near in by_function.items():
-        error = next((error for error in found if span.touches(error.span.start)), None)
+        error = next((error for error in found if _concerns(error, span)), None)
         if error is None:
             continue
         # A promotion uses its histories up, so the trial needs its own.
@@ -95,6 +96,11 @@ def _spoiled_by_errors(allocs: Sequence[Operation]) -> dict[Operation, Refusal]:
             reason = f"an error in the function has to be fixed first: {error.message}"
             spoiled |= dict.fromkeys(near, Refusal("not-understood", reason, error.span))
     return spoiled
+
+
+def _concerns(error: Diagnostic, span: Span) -> bool:
+    places = (error.span, *(related.span for related in error.related))
+    return any(span.touches(place.start) for place in places)
 
 
 def may_free_others(batch: Batch, promotion: Promotion) -> bool:

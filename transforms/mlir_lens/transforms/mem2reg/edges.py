@@ -66,7 +66,7 @@ def _edges(route: Route, holder: Operation) -> list[Edge] | Refusal:
     edges = [Edge(Way.INIT, holder)] if route in (Route.FOR, Route.WHILE_ENTRY) else []
     leaving = {Route.WHILE_ENTRY: regions[1:], Route.WHILE_EXIT: regions[:1]}.get(route, regions)
     for region in leaving:
-        exits = _exits(holder, region, must_be_written=route is Route.WHILE_EXIT)
+        exits = _exits(holder, region)
         if isinstance(exits, Refusal):
             return exits
         edges += exits
@@ -92,19 +92,26 @@ def _branches_to(block: Block) -> list[Edge] | Refusal:
     return edges
 
 
-def _exits(holder: Operation, region: Region, must_be_written: bool) -> list[Edge] | Refusal:
+def _exits(holder: Operation, region: Region) -> list[Edge] | Refusal:
     flow, edges = control_flow(region), []
     for block in region.blocks or [region.entry]:
         last = block.terminator
         if last is None:
-            if must_be_written or not holder.has_trait("SingleBlock") or region.block_count > 1:
+            if not _may_leave_yield_out(holder, block):
                 return _not_understood(block.last or holder)
             edges.append(Edge(Way.UNWRITTEN_YIELD, holder, region.index))
-        elif last.name == slots.YIELDS[holder.name] or must_be_written:
+        elif last.name == slots.YIELDS[holder.name] or control_of(holder) is Control.WHILE:
             if not last.is_exact or not _has_written_types(last):
                 return _not_understood(last)
             edges.append(Edge(Way.YIELD, last, 0, flow.is_reachable(block.index)))
     return edges
+
+
+def _may_leave_yield_out(holder: Operation, block: Block) -> bool:
+    if block.last and block.last.name == slots.YIELDS[holder.name]:
+        return False  # it is there, but cannot be read
+    is_implicit = holder.has_trait("SingleBlockImplicitTerminator") and not holder.results
+    return is_implicit and block.region.block_count <= 1
 
 
 def _not_understood(op: Operation) -> Refusal:
