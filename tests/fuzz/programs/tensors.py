@@ -20,6 +20,13 @@ class Tensor(Value):
 
 
 @dataclass(frozen=True)
+class Blank(Value):
+    """A row whose elements are undefined: a destination for ops that write them all."""
+
+    length: int
+
+
+@dataclass(frozen=True)
 class Callee:
     name: str
     arguments: list
@@ -45,7 +52,12 @@ def _write_callee(b, earlier):
     for _ in b.times(1, 3):
         length = b.pick(*LENGTHS)
         arguments.append(Tensor(b.fresh("%argument"), _type(b.pick(length, length, "?")), length))
-    with b.function(name, arguments) as returned:
+    marked = [
+        Value(a.name, a.type + " {bufferization.writable = false}" * b.chance(0.1))
+        for a in arguments
+    ]
+    with b.function(name, marked) as returned:
+        b.current.allows_blocks = False  # the oracle has to inline it
         for thing in (*earlier, *arguments):
             b.offer(thing)
         _statements(b, 2, 4)
@@ -96,7 +108,7 @@ def _create(b, length=None):
     length = length or b.pick(*LENGTHS)
     type, kind = (
         _type(length),
-        b.pick("constant", "constant", "elements", "empty", "alloc", "splat"),
+        b.pick("constant", "constant", "elements", "blank", "blank", "splat"),
     )
     if kind == "constant":
         return _define(
@@ -110,10 +122,17 @@ def _create(b, length=None):
         return _define(b, "listed", f"tensor.from_elements {names(elements)} : {type}", length)
     if kind == "splat":
         return _define(b, "splat", f"tensor.splat {b.number()} : {type}", length)
-    blank = b.op(
-        "blank", "tensor.empty()" if kind == "empty" else "bufferization.alloc_tensor()", type
-    )
-    return _fill(b, Tensor(blank.name, type, length))
+    return _fill(b, _blank(b, length))
+
+
+def _blank(b, length):
+    old = [blank for blank in b.visible(Blank) if blank.length == length]
+    if old and b.chance(0.7):
+        blank = b.pick(*old)
+    else:
+        op = b.pick("tensor.empty()", "bufferization.alloc_tensor()")
+        blank = b.offer(Blank(b.op("blank", op, _type(length)).name, _type(length), length))
+    return Tensor(blank.name, blank.type, length)
 
 
 def _fill(b, target=None):
@@ -164,31 +183,126 @@ def _insert_slice(b, whole=None, place=None, part=None):
     whole = whole or _static_tensor(b)
     part = part or _tensor(b, whole.length // 2)
     op = f"tensor.insert_slice {part} into {whole}{place or _slice(b, whole)}"
-    _define(b, "merged", f"{op} : {part.type} into {whole.type}", whole.length)
+    return _define(b, "merged", f"{op} : {part.type} into {whole.type}", whole.length)
 
 
-def _update_slice(b):
+def _update_slice(b, whole=None):
     """Take a slice, write to it and put it back, most often where it came from."""
-    whole = _static_tensor(b)
+    whole = whole or _static_tensor(b)
     place = _slice(b, whole)
-    part = b.pick(_fill, _insert, _generic)(b, _extract_slice(b, whole, place))
-    _insert_slice(b, whole, place if b.chance(0.75) else None, part)
+    return _update_at(b, whole, place)
 
 
-def _write_reshaped(b):
-    source = _static_tensor(b)
+def _update_at(b, whole, place):
+    part = taken = _extract_slice(b, whole, place)
+    for _ in b.times(1, 2):
+        steps = [_fill, _insert, _generic, _through_call, _write_reshaped, _update_slice]
+        if b.may_nest:
+            steps.append(lambda b, row: _control_flow(b, [row])[0])
+        part = b.pick(*steps[: None if part.length > 2 else 4])(b, part)
+    if b.chance(0.2):
+        _statements(b, 1, 1)
+    return _insert_slice(
+        b, whole, place if b.chance(0.8) else None, part if b.chance(0.9) else taken
+    )
+
+
+def _tile_loop(b):
+    """The halves are taken from what the loop carries, or from what it started with."""
+    whole = _static_tensor(b)
+    half, at = whole.length // 2, b.value("i", "index")
+    result, carried = b.value("tiled", whole.type), whole.like(b.value("carried", whole.type))
+    bounds = f"{b.constant(0)} to {b.constant(whole.length)} step {b.constant(half)}"
+    head = f"{result} = scf.for {at} = {bounds} iter_args({carried} = {whole}) -> ({whole.type})"
+    with b.nested(), b.region(head):
+        updated = _update_at(b, b.pick(carried, carried, whole), f"[{at}] [{half}] [1]")
+        _show_some(b, b.pick(0, 1))
+        b.emit(f"scf.yield {updated.typed}")
+    b.offer(whole.like(result))
+
+
+def _write_reshaped(b, source=None):
+    source = source or _static_tensor(b)
+    grid = _grid(b, source)
+    if b.chance(0.7):
+        place = f"{grid}[{b.index_below(2)}, {b.index_below(source.length // 2)}]"
+        grid = b.op("grid", f"tensor.insert {b.number()} into {place}", grid.type)
+    return _flatten(b, grid, source.length)
+
+
+def _grid(b, source):
+    """The tensor as two rows."""
     columns = source.length // 2
     type = _type(f"2x{columns}")
     op = f"tensor.expand_shape {source} [[0, 1]] output_shape [2, {columns}]"
-    grid = b.define("grid", f"{op} : {source.type} into {type}", type)
-    if b.chance(0.7):
-        place = f"{grid}[{b.index_below(2)}, {b.index_below(columns)}]"
-        grid = b.op("grid", f"tensor.insert {b.number()} into {place}", type)
-    _define(
-        b,
-        "flat",
-        f"tensor.collapse_shape {grid} [[0, 1]] : {type} into {source.type}",
-        source.length,
+    return b.define("grid", f"{op} : {source.type} into {type}", type)
+
+
+def _flatten(b, grid, length):
+    op = f"tensor.collapse_shape {grid} [[0, 1]] : {grid.type} into {_type(length)}"
+    return _define(b, "flat", op, length)
+
+
+def _window(b):
+    """Two columns, whose rows are not adjacent; or one row, which has a lower rank."""
+    grid = _grid(b, _tensor(b, 8))
+    if b.chance(0.5):
+        place, type = f"[0, {b.pick(0, 1, b.index_below(3))}] [2, 2] [1, 1]", _type("2x2")
+        op = f"tensor.extract_slice {grid}{place} : {grid.type} to {type}"
+        _flatten(b, b.define("window", op, type), 4)
+        return
+    place = f"[{b.pick(0, b.index_below(2))}, 0] [1, 4] [1, 1]"
+    row = _define(b, "row", f"tensor.extract_slice {grid}{place} : {grid.type} to {_type(4)}", 4)
+    row = b.pick(_insert, _generic)(b, row)
+    op = f"tensor.insert_slice {row} into {grid}{place} : {row.type} into {grid.type}"
+    _flatten(b, b.define("grid", op, grid.type), 8)
+
+
+def _matrices(b):
+    grids = [_grid(b, _tensor(b, 4)) for _ in range(2)]
+    left, right, target = (b.pick(*grids) for _ in range(3))
+    op = b.pick(
+        f"linalg.matmul ins({operands([left, right])}) outs({target.typed}) -> {target.type}",
+        f"linalg.transpose ins({left.typed}) outs({target.typed}) permutation = [1, 0]",
+        f"linalg.map {{ arith.subi }} ins({operands([left, right])}) outs({target.typed})",
+    )
+    _flatten(b, b.define("matrix", op, target.type), 4)
+
+
+def _dynamic_slice(b):
+    """The first `%n` elements."""
+    whole, type = _static_tensor(b), _type("?")
+    place, source = "[0] [%n] [1]", b.pick(whole, _static_tensor(b))
+    part = b.define("head", f"tensor.extract_slice {source}{place} : {source.type} to {type}", type)
+    part = b.op("head", f"tensor.insert {b.number()} into {part}[{b.constant(0)}]", type)
+    op = f"tensor.insert_slice {part} into {whole}{place} : {type} into {whole.type}"
+    _define(b, "merged", op, whole.length)
+
+
+def _bridged(b):
+    """Ops that keep their tensors. The first is a view of its operand."""
+    source = _tensor(b, 4)
+    if b.chance(0.4):
+        shape = b.op("shape", "arith.constant dense<4>", "tensor<1xindex>")
+        types = f"({source.type}, {shape.type}) -> {source.type}"
+        _define(b, "reshaped", f"tensor.reshape {source}({shape}) : {types}", 4)
+    elif b.chance(0.5):
+        pair = [source, _tensor(b, 4)]
+        types = f"({source.type}, {source.type}) -> {_type(8)}"
+        _define(b, "joined", f"tensor.concat dim(0) {names(pair)} : {types}", 8)
+    else:
+        result, at = b.value("generated", source.type), b.value("at", "index")
+        with b.region(f"{result} = tensor.generate", f"}} : {source.type}"):
+            b.label("^bb0", [at])
+            element = b.define("element", f"tensor.extract {source}[{at}] : {source.type}", "i32")
+            b.emit(f"tensor.yield {element.typed}")
+        b.offer(source.like(result))
+
+
+def _explicit_copy(b):
+    source = _any_tensor(b)
+    b.offer(
+        source.like(b.op("cloned", f"bufferization.alloc_tensor() copy({source})", source.type))
     )
 
 
@@ -210,16 +324,35 @@ def _generic(b, target=None):
     head = f"{result} = linalg.generic {{{traits}}} ins({source.typed}) outs({target.typed})"
     with b.region(head, f"}} -> {target.type}"):
         b.label("^bb0", [new, old])
+        if b.chance(0.15):
+            other = _any_tensor(b)
+            op = f"tensor.extract {other}[{b.constant(0)}] : {other.type}"
+            addend = b.define("captured", op, "i32")
         total = b.op("sum", f"arith.addi {new}, {b.pick(old, addend)}", "i32")
         b.emit(f"linalg.yield {total.typed}")
     return b.offer(target.like(result))
+
+
+def _two_outputs(b):
+    source = _static_tensor(b)
+    targets = [b.pick(_blank, _tensor)(b, source.length) for _ in range(2)]
+    traits = f'indexing_maps = [{IDENTITY}, {IDENTITY}, {IDENTITY}], iterator_types = ["parallel"]'
+    (results, assignment), addend = b.results([source.type] * 2), b.number()
+    head = f"{assignment}linalg.generic {{{traits}}} ins({source.typed}) outs({operands(targets)})"
+    with b.region(head, f"}} -> ({source.type}, {source.type})"):
+        b.label("^bb0", elements := [b.value("element", "i32") for _ in range(3)])
+        total = b.op("sum", f"arith.addi {elements[0]}, {addend}", "i32")
+        b.emit(f"linalg.yield {operands([total, elements[0]])}")
+    for result in results:
+        b.offer(source.like(result))
 
 
 def _named_linalg(b):
     target = _static_tensor(b)
     name, count = b.pick(("copy", 1), ("add", 2), ("mul", 2))
     inputs = [_tensor(b, target.length) for _ in range(count)]
-    op = f"linalg.{name} ins({operands(inputs)}) outs({target.typed}) -> {target.type}"
+    destination = _blank(b, target.length) if b.chance(0.3) else target
+    op = f"linalg.{name} ins({operands(inputs)}) outs({destination.typed}) -> {target.type}"
     _define(b, name, op, target.length)
 
 
@@ -242,34 +375,62 @@ def _show_some(b, count=1):
         b.show(_vector(b, tensor, tensor.length))
 
 
-def _control_flow(b):
-    inputs = [_any_tensor(b) for _ in b.times(1, 2)]
+def _control_flow(b, inputs=None):
+    inputs = inputs or [_any_tensor(b) for _ in b.times(1, 3)]
+    numbers = [b.number()] * b.chance(0.3)
 
     def body(carried):
-        tensors = [b.offer(old.like(new)) for old, new in zip(inputs, carried, strict=True)]
+        tensors = [b.offer(old.like(new)) for old, new in zip(inputs, carried, strict=False)]
         if b.may_nest:
             _statements(b, 1, 2)
-        return [
+        yielded = [
             _insert(b, old) if b.chance(0.6) else _tensor(b, old.length, old.type)
             for old in tensors
         ]
+        if len({(tensor.type, tensor.length) for tensor in yielded}) == 1 and b.chance(0.3):
+            yielded.reverse()
+        return yielded + [b.number() for _ in numbers]
 
-    results = flow.nest(b, {flow.scf_for: 1, flow.scf_if: 1}, inputs, body)
-    for old, new in zip(inputs, results, strict=True):
-        b.offer(old.like(new))
+    branches = {flow.cf_diamond: 1, flow.cf_loop: 1} if b.current.allows_blocks else {}
+    results = flow.nest(b, CONSTRUCTS | branches, inputs + numbers, body)
+    for number in results[len(inputs) :]:
+        b.show(number)
+    return [b.offer(old.like(new)) for old, new in zip(inputs, results, strict=False)]
 
 
-def _call(b, callee=None):
+def _repeat(b):
+    """A loop that carries nothing, so that every write is to a tensor from outside."""
+    if b.may_nest:
+        with b.nested(), flow.counting(b, b.constant(2)):
+            _statements(b, 1, 2)
+            _show_some(b, 2)
+
+
+def _through_call(b, tensor):
+    for callee in b.visible(Callee):
+        fitting = [result for result in callee.results if result.type == tensor.type]
+        if fitting and callee.arguments[0].type == tensor.type:
+            return _call(b, callee, [tensor])[callee.results.index(fitting[0])]
+    return _insert(b, tensor)
+
+
+def _call(b, callee=None, first=()):
     if not (callees := b.visible(Callee)):
-        _insert(b)
-        return
+        return [_insert(b)]
     callee = callee or b.pick(*callees)
-    arguments = [_tensor(b, wanted.length, wanted.type) for wanted in callee.arguments]
-    results = b.call_function(callee.name, arguments, [result.type for result in callee.results])
-    for declared, result in zip(callee.results, results, strict=True):
-        b.offer(declared.like(result))
+    rest = [_tensor(b, wanted.length, wanted.type) for wanted in callee.arguments[len(first) :]]
+    types = [result.type for result in callee.results]
+    results = b.call_function(callee.name, [*first, *rest], types)
+    return [b.offer(old.like(new)) for old, new in zip(callee.results, results, strict=True)]
 
 
+CONSTRUCTS = {
+    flow.scf_for: 8,
+    flow.scf_if: 4,
+    flow.only_if: 2,
+    flow.index_switch: 1,
+    flow.scf_while: 1,
+}
 STATEMENTS = {
     _create: 1,
     _fill: 2,
@@ -286,5 +447,13 @@ STATEMENTS = {
     _transfer: 2,
     _show_some: 3,
     _control_flow: 5,
-    _call: 3,
+    _call: 4,
+    _tile_loop: 2,
+    _repeat: 2,
+    _window: 2,
+    _matrices: 2,
+    _dynamic_slice: 1,
+    _two_outputs: 1,
+    _bridged: 2,
+    _explicit_copy: 1,
 }

@@ -63,6 +63,8 @@ class Rules:
     def conflict(self, claim: Claim, write: Use) -> Conflict | None:
         """For a write that begins within the claim."""
         read = claim.use
+        if not self._contents.may_overlap(read.tensor, write.tensor):
+            return None
         if claim.cause is Cause.WRITTEN_TWICE:
             return None if read is write else Conflict(claim.cause, write.tensor, write, read)
         if claim.cause is Cause.KEPT:

@@ -3,7 +3,8 @@
 from mlir_lens.ir.dialects.bufferization import Role
 from mlir_lens.transforms.bufferize.graph import Graph, Relation, Step, Tensor, Use
 
-# With more than this, a tensor stands for its definitions itself, and matches no slice.
+# With more than this, a tensor stands for its definitions itself, matches no slice, and may
+# overlap any other.
 _MOST_TRACKED = 8
 
 
@@ -14,6 +15,8 @@ class Contents:
         # The first tensor in a line of results that are their operand's buffer if they share any.
         self.roots: dict[Tensor, Tensor] = {}
         self.earliest: dict[Tensor, Tensor] = {}  # of those whose buffer it may share
+        # Where its buffer may come from if nothing is copied; None for too many places.
+        self._origins: dict[Tensor, frozenset[Tensor] | None] = {}
         # The nearest slice op on each way back, if every way has one; and whether the tensor is
         # all of that slice.
         self.slices: dict[Tensor, tuple[frozenset[Step], bool]] = {}
@@ -34,6 +37,11 @@ class Contents:
         """Whether its buffer may be read at any later time."""
         return tensor in self._kept
 
+    def may_overlap(self, one: Tensor, other: Tensor) -> bool:
+        """Two tensors that were merged into a third are in one alias set, and still apart."""
+        ones, others = self._origins[one], self._origins[other]
+        return ones is None or others is None or not ones.isdisjoint(others)
+
     def needs_contents(self, use: Use) -> bool:
         """Whether a new buffer for the operand must start as a copy."""
         return use.reads and bool(self.definitions[use.tensor])
@@ -46,6 +54,7 @@ class Contents:
         self.roots[tensor] = self.roots[sources[0]] if is_same else tensor
         earlier = [self.earliest[source] for source in sources]
         self.earliest[tensor] = min(earlier, key=lambda t: t.position, default=tensor)
+        self._origins[tensor] = self._merged_origins([*sources, *tensor.siblings], tensor)
         if tensor.step and tensor.step.role is Role.SLICE:
             self.slices[tensor] = frozenset([tensor.step]), True
         elif sources and all(source in self.slices for source in sources):
@@ -57,6 +66,14 @@ class Contents:
         causes = [self.read_only[source] for source in pinned if source in self.read_only]
         if tensor.read_only or causes:
             self.read_only[tensor] = tensor if tensor.read_only else causes[0]
+
+    def _merged_origins(self, sources: list[Tensor], tensor: Tensor) -> frozenset[Tensor] | None:
+        found = set[Tensor]() if sources else {tensor}
+        for source in sources:
+            if (origins := self._origins[source]) is None:
+                return None
+            found |= origins
+        return frozenset(found) if len(found) <= _MOST_TRACKED else None
 
     def _definitions(self, tensor: Tensor, sources: list[Tensor]) -> tuple[Tensor, ...]:
         step = tensor.step
