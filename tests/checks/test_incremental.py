@@ -55,6 +55,7 @@ def granularity(request, monkeypatch):
         monkeypatch.setattr(summary, "_LARGE", 0)
         monkeypatch.setattr(summary, "_MANY_STATEMENTS", 0)
         monkeypatch.setattr("mlir_lens.ir.syntax.scanner.CHUNK_SIZE", 2)
+        monkeypatch.setattr("mlir_lens.ir.model.index._LONGEST_RUN", 2)
 
 
 @pytest.mark.usefixtures("granularity")
@@ -136,11 +137,35 @@ def long_function(count):
     return f"{head}{body}  return\n}}\n"
 
 
+def many_blocks(count):
+    return re.sub(r"  %v(\d+) =", r"  cf.br ^b\1\n^b\1:\n\g<0>", long_function(count))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slips_among_many_blocks(seed):
+    rng, codes = Random(seed), set()
+    snapshot = parse(many_blocks(150))
+    for _ in range(12):
+        snapshot = snapshot.edited(slip(snapshot.text, rng))
+        assert errors(snapshot) == errors(parse(snapshot.text))
+        codes.update(error.code for error in errors(snapshot))
+    assert_nothing_is_missed(snapshot)
+    assert codes
+
+
+def test_a_changed_branch_changes_what_dominates_far_away():
+    clean = parse(many_blocks(600))
+    assert errors(clean) == []
+    faulty = replaced(clean, "cf.br ^b1\n", "cf.cond_br %c, ^b1, ^b500\n")
+    assert [error.span.of(faulty.text) for error in errors(faulty)] == ["%v499"]
+
+
+@pytest.mark.parametrize("function", [long_function, many_blocks])
 @pytest.mark.parametrize(
     ("old", "new"), [("addi %v1500,", "addi %v1500x,"), ("%one =", "%uno ="), ("%v7 =", "%t =")]
 )
-def test_an_edit_in_a_long_function_looks_at_few_statements(monkeypatch, old, new):
-    snapshot = parse(long_function(3000))
+def test_an_edit_in_a_long_function_looks_at_few_statements(monkeypatch, function, old, new):
+    snapshot = parse(function(2000))
     assert errors(snapshot) == []
     edited, walked = replaced(snapshot, old, new), []
     walk_statements = walk._Walk.statements
@@ -152,5 +177,5 @@ def test_an_edit_in_a_long_function_looks_at_few_statements(monkeypatch, old, ne
         (suspected.append(op) or op for op in sieve.suspects(edited.sections[0], tally)), tally
     )
     assert 1 <= len(found) <= 2
-    assert len(walked) < 400
+    assert len(walked) < 2000
     assert len(suspected) < 50

@@ -1,10 +1,13 @@
 """The graph of a region's blocks, which are numbered in the order of the text."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 from mlir_lens.ir.model import Region, index
 from mlir_lens.ir.syntax.nodes import RegionNode
+
+_BY_SHAPE: "WeakValueDictionary[Hashable, ControlFlow]" = WeakValueDictionary()
 
 
 def control_flow(region: Region) -> "ControlFlow":
@@ -13,6 +16,25 @@ def control_flow(region: Region) -> "ControlFlow":
 
 @index.kept_on_node
 def control_flow_of_node(region: RegionNode) -> "ControlFlow":
+    if not (runs := index.block_runs(region)):
+        return _graph_of(region)
+    # Few edits change a branch, and the dominators of so many blocks are worth keeping.
+    shape = tuple(_shape(placed.run) for placed in runs)
+    return _BY_SHAPE.get(shape) or _BY_SHAPE.setdefault(shape, _graph_of(region))
+
+
+@index.kept_on_node
+def _shape(run: RegionNode) -> Hashable:
+    return tuple(
+        (
+            block.label.form.name if block.label else "",
+            *(s.name for chunk in block.chunks[-1:] for s in chunk.statements[-1].form.successors),
+        )
+        for block in run.blocks
+    )
+
+
+def _graph_of(region: RegionNode) -> "ControlFlow":
     labels = index.labels(region)
     last_ops = [
         block.chunks[-1].statements[-1] if block.chunks else None for block in region.blocks

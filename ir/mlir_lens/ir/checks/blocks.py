@@ -111,9 +111,9 @@ def _unterminated(block: Block, span: Span, problem: str) -> Iterator[Finding]:
 
 def _is_whole(block: Block) -> bool:
     """False if a missing brace or a syntax error leaves it open where the block ends."""
-    region = block.region
-    return (
-        region.node.is_closed
-        and all(inner.is_closed for s in block.node.statements for inner in s.regions)
-        and not any(s.form.reading is Reading.BROKEN for s in block.node.statements[-2:])
+    region, statements = block.region, block.node.statements
+    if not region.node.is_closed or any(s.form.reading is Reading.BROKEN for s in statements[-2:]):
+        return False
+    return region.section.remembered(
+        (_is_whole, block), lambda: all(inner.is_closed for s in statements for inner in s.regions)
     )

@@ -11,7 +11,7 @@ from mlir_lens.ir.syntax.nodes import Chunk, FullStatement, RegionNode, Statemen
 _WORTH_KEEPING = 4000
 # With more chunks than this, asking each one costs more than an index of them all.
 _FEW_CHUNKS = 256
-_DEFINED = "defined names"  # a key of `Chunk.cache`
+_DEFINED = "defined names"  # a key of the nodes' caches
 
 
 def guessed_holes(form: Form) -> list[int]:
@@ -54,15 +54,22 @@ def _siblings_that_define(op: Operation, name: str) -> Iterator[Operation]:
             for position in chunk.nested[::step]:
                 place = block, first + position
                 is_on_this_side = place < here if step < 0 else place > here
-                if is_on_this_side and name in names_defined_by(chunk.statements[position]):
+                if is_on_this_side and name in names_defined(chunk.statements[position]):
                     yield region.block(block).operation(first + position)
 
 
 def _chunks_that_define(region: RegionNode, name: str) -> Sequence[index.PlacedChunk]:
+    if runs := index.block_runs(region):
+        return [
+            placed._replace(block=first + placed.block)
+            for first, run in runs
+            if name in names_defined(run)
+            for placed in _chunks_that_define(run, name)
+        ]
     chunks = index.placed_chunks(region)
     if len(chunks) > _FEW_CHUNKS:
         return _chunks_by_nested_name(region).get(name, ())
-    return [p for p in chunks if p.chunk.nested and name in names_defined_in(p.chunk)]
+    return [p for p in chunks if p.chunk.nested and name in names_defined(p.chunk)]
 
 
 @index.kept_on_node
@@ -70,7 +77,7 @@ def _chunks_by_nested_name(region: RegionNode) -> Mapping[str, Sequence[index.Pl
     found: dict[str, list[index.PlacedChunk]] = {}
     for placed in index.placed_chunks(region):
         if placed.chunk.nested:
-            for name in names_defined_in(placed.chunk):
+            for name in names_defined(placed.chunk):
                 found.setdefault(name, []).append(placed)
     return found
 
@@ -85,50 +92,48 @@ def _definition_in(outermost: Region, name: str) -> Value | None:
             return value
         for block, first, chunk in index.placed_chunks(region.node):
             for position in chunk.nested:
-                if name in names_defined_by(chunk.statements[position]):
+                if name in names_defined(chunk.statements[position]):
                     pending += region.block(block).operation(first + position).regions
     return None
 
 
-def names_defined_in(chunk: Chunk) -> frozenset[str]:
+def names_defined(node: Chunk | Statement | RegionNode) -> frozenset[str]:
     """The name of every result and block argument, at any depth."""
-    if _DEFINED not in chunk.cache:
-        chunk.cache[_DEFINED] = _names_defined(chunk.statements)
-    names: frozenset[str] = chunk.cache[_DEFINED]
+    if not isinstance(node, Chunk | RegionNode | FullStatement):
+        return _gathered(node)
+    if isinstance(node, FullStatement) and node.length <= _WORTH_KEEPING:
+        return _gathered(node)
+    if _DEFINED not in node.cache:
+        node.cache[_DEFINED] = _gathered(node)
+    names: frozenset[str] = node.cache[_DEFINED]
     return names
 
 
-def names_defined_by(statement: Statement) -> frozenset[str]:
-    """The same for one statement."""
-    if isinstance(statement, FullStatement) and statement.length > _WORTH_KEEPING:
-        return _kept_names(statement)
-    return _names_defined([statement])
-
-
-@index.kept_on_node
-def _kept_names(statement: FullStatement) -> frozenset[str]:
-    return _names_defined([statement])
-
-
-def _names_defined(statements: Sequence[Statement]) -> frozenset[str]:
+def _gathered(node: Chunk | Statement | RegionNode) -> frozenset[str]:
     found: set[str] = set()
-    pending = list(statements)
+    pending: list[Statement] = []
+
+    def enter(region: RegionNode) -> None:
+        for block in region.blocks:
+            if block.label:
+                found.update(block.label.names)
+            for chunk in block.chunks:
+                if (known := chunk.cache.get(_DEFINED)) is None:
+                    pending.extend(chunk.statements)
+                else:
+                    found.update(known)
+
+    if isinstance(node, RegionNode):
+        enter(node)
+    else:
+        pending += node.statements if isinstance(node, Chunk) else [node]
     while pending:
         statement = pending.pop()
         form, names = statement.form, statement.names
         for result in form.results:
             if result.hole is not None:
                 found.add(names[result.hole])
-        if not statement.regions:
-            continue
-        found.update([names[slot.hole] for slot in form.arguments])
         for region in statement.regions:
-            for block in region.blocks:
-                if block.label:
-                    found.update(block.label.names)
-                for chunk in block.chunks:
-                    if (known := chunk.cache.get(_DEFINED)) is None:
-                        pending += chunk.statements
-                    else:
-                        found |= known
+            found.update([names[slot.hole] for slot in form.arguments])
+            enter(region)
     return frozenset(found)

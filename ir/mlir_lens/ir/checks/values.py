@@ -92,14 +92,16 @@ def _dominance(use: Operand, value: Value) -> Finding | None:
         return None
     name, related = quoted(use.spelling), [_defined(value)]
     if beside.block.index != home.index:
-        path = control_flow(home.region).path(0, beside.block.index, [home.index])
-        if control_flow(home.region).dominates(home.index, beside.block.index) or path is None:
+        if not (path := _bypass(home, beside.block.index)):
             return None
         blocks = _shortened([home.region.block(number) for number in path])
         route = " -> ".join(_block_name(block) if block else "..." for block in blocks)
-        message = f"{name} does not dominate this use: the path {route} bypasses its definition"
+        problem = f"the path {route} bypasses" if len(path) > 1 else "the entry block runs before"
+        message = f"{name} does not dominate this use: {problem} its definition"
         message += f" in {_block_name(home)}"
-        related += _turning_point(home, path)
+        if len(path) > 1 and (branch := home.region.block(path[0]).last):
+            target = _block_name(home.region.block(path[1]))
+            related.append(Related(branch.name_span, f"the path goes to {target} here"))
     elif definition is None or definition.index < beside.index:
         return None
     elif definition != beside:
@@ -128,16 +130,15 @@ def _origin(value: Value) -> Operation | Value:
     return value.defining_op or value
 
 
-def _turning_point(home: Block, path: Sequence[int]) -> Iterator[Related]:
-    """The last branch on the path that could still have led to the definition."""
+def _bypass(home: Block, goal: int) -> Sequence[int] | None:
+    """A path to the block that avoids the definition's, from where the ways to the two part."""
     flow = control_flow(home.region)
-    if not flow.is_reachable(home.index):
-        return
-    fork = path.index(flow.common_dominator([home.index, path[-1]]))
-    branch = home.region.block(path[fork]).last
-    if branch and fork + 1 < len(path):
-        target = _block_name(home.region.block(path[fork + 1]))
-        yield Related(branch.name_span, f"the path goes to {target} here")
+    if flow.dominates(home.index, goal):
+        return None
+    fork = flow.common_dominator([home.index, goal])
+    # If the use comes first on every path, it is the way there that bypasses the definition.
+    start = flow.immediate_dominators.get(goal, goal) if fork == goal else fork
+    return flow.path(start, goal, [home.index])
 
 
 def _shortened(path: Sequence[Block]) -> Sequence[Block | None]:

@@ -7,7 +7,7 @@ rebuilds only those of the chunks that it touched.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import wraps
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
 from mlir_lens.ir.syntax.form import Kind
@@ -19,12 +19,19 @@ Fact = TypeVar("Fact")
 LABEL = -1  # in place of a statement's index
 # With more chunks than this, asking each one costs more than an index of them all.
 _FEW_CHUNKS = 256
+# How many blocks a run has on average, and at most.
+_RUN, _LONGEST_RUN = 32, 128
 
 
 class PlacedChunk(NamedTuple):
     block: int
     first: int  # the index in the block of its first statement
     chunk: Chunk
+
+
+class PlacedRun(NamedTuple):
+    first: int  # the number in the region of its first block
+    run: RegionNode  # holds just its blocks
 
 
 def kept_on_node(compute: Callable[[Node], Fact]) -> Callable[[Node], Fact]:
@@ -64,6 +71,32 @@ def labels(region: RegionNode) -> Mapping[str, int]:
     return found
 
 
+@kept_on_node
+def block_runs(region: RegionNode) -> Sequence[PlacedRun]:
+    """Very many blocks, cut into runs that keep their facts across edits; otherwise nothing.
+
+    The entry block is a run by itself. The cuts follow from the labels, so an edit moves few.
+    """
+    blocks = region.blocks
+    if len(blocks) <= _LONGEST_RUN:
+        return ()
+    cuts = [1]
+    for number in range(2, len(blocks)):
+        label = blocks[number].label
+        if number - cuts[-1] == _LONGEST_RUN or (label and hash(label.form.name) % _RUN == 0):
+            cuts.append(number)
+    runs = []
+    for first, end in pairwise([0, *cuts, len(blocks)]):
+        # The chunk before a run keeps it: one of its own would make a cycle.
+        keeper = blocks[first - 1].chunks[-1].cache if first and blocks[first - 1].chunks else {}
+        run, members = keeper.get(block_runs), blocks[first:end]
+        if run is None or run.blocks != members:
+            width = sum(block.width for block in members)
+            run = keeper[block_runs] = RegionNode(members, width, region.context)
+        runs.append(PlacedRun(first, run))
+    return runs
+
+
 def definition(region: RegionNode, name: str) -> tuple[int, int] | None:
     """The block and statement that first define a `%value`, `@symbol` or alias in the region."""
     place = _definitions(region).get(name)
@@ -71,6 +104,9 @@ def definition(region: RegionNode, name: str) -> tuple[int, int] | None:
         return None
     if isinstance(place, int):
         return place, LABEL
+    if isinstance(place, PlacedRun):
+        inner = definition(place.run, name)
+        return inner and (place.first + inner[0], inner[1])
     return place.block, place.first + _chunk_definitions(place.chunk)[name]
 
 
@@ -79,9 +115,13 @@ def defines(region: RegionNode, name: str) -> bool:
 
 
 @kept_on_node
-def _definitions(region: RegionNode) -> Mapping[str, PlacedChunk | int]:
-    found: dict[str, PlacedChunk | int] = {}
+def _definitions(region: RegionNode) -> Mapping[str, PlacedChunk | PlacedRun | int]:
+    found: dict[str, PlacedChunk | PlacedRun | int] = {}
     # Backwards, so that the first of two definitions is the one that stays.
+    for placed in reversed(block_runs(region)):
+        found.update(dict.fromkeys(_definitions(placed.run), placed))
+    if block_runs(region):
+        return found
     for index in reversed(range(len(region.blocks))):
         block = region.blocks[index]
         for first, chunk in reversed(list(block.indexed_chunks())):

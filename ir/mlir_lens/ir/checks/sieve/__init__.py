@@ -7,10 +7,11 @@ the diagnostics cannot depend on how edits have cut the tree into chunks.
 """
 
 from collections.abc import Iterator, Set
+from itertools import chain
 from typing import NamedTuple
 
 from mlir_lens.ir.checks import aliases
-from mlir_lens.ir.checks.scopes import names_defined_by, names_defined_in
+from mlir_lens.ir.checks.scopes import names_defined
 from mlir_lens.ir.checks.sieve import walk
 from mlir_lens.ir.checks.sieve.summary import (
     Summary,
@@ -63,16 +64,29 @@ def _statement(path: Path, regions: dict[Path, Region]) -> Operation:
 
 
 def _in_region(region: RegionNode, outer: _Leads) -> Iterator[Path]:
-    for number, block in enumerate(region.blocks):
+    if not (runs := index.block_runs(region)):
+        return _in_blocks(region, 0, outer)
+    return chain.from_iterable(_in_run(run, first, outer) for first, run in runs)
+
+
+def _in_run(run: RegionNode, first: int, outer: _Leads) -> Iterator[Path]:
+    part = walk.summary_of_run(run) if first else None
+    leads = _inside(outer, part.summary, run, part.holds) if part else outer
+    return _in_blocks(run, first, leads) if leads else iter(())
+
+
+def _in_blocks(region: RegionNode, first_block: int, outer: _Leads) -> Iterator[Path]:
+    for number, block in enumerate(region.blocks, first_block):
         if block.label and _is_suspect(block.label, outer):
             yield number, index.LABEL
         for first, chunk in block.indexed_chunks():
-            is_kept = chunk_keeps_summary(chunk, region)
-            around = _inside(outer, walk.summary_of_chunk(chunk), chunk) if is_kept else outer
+            around: _Leads | None = outer
+            if chunk_keeps_summary(chunk, region):
+                around = _inside(outer, walk.summary_of_chunk(chunk), chunk, {chunk.statements[-1]})
             for position, statement in enumerate(chunk.statements if around else (), first):
                 leads = around
                 if leads and statement.regions and (kept := keeps_summary(statement)):
-                    leads = _inside(leads, walk.summary_of_statement(kept), kept)
+                    leads = _inside(leads, walk.summary_of_statement(kept), kept, {kept})
                 if leads is None:
                     continue
                 if _is_suspect(statement, leads):
@@ -84,8 +98,13 @@ def _in_region(region: RegionNode, outer: _Leads) -> Iterator[Path]:
                         yield number, position, which, *path
 
 
-def _inside(outer: _Leads, summary: Summary, node: Chunk | Statement) -> _Leads | None:
-    """The leads that concern a node with a summary of its own; None if there are none."""
+def _inside(
+    outer: _Leads, summary: Summary, node: Chunk | Statement | RegionNode, holds: Set[Suspect]
+) -> _Leads | None:
+    """The leads that concern a node with a summary of its own; None if there are none.
+
+    `holds` is what else the text around the node may have found suspect in it.
+    """
     found: set[Suspect] = set()
     clashes: Set[str] = set()
     if outer.suspects:
@@ -94,12 +113,11 @@ def _inside(outer: _Leads, summary: Summary, node: Chunk | Statement) -> _Leads 
             outer.suspects & summary.alias_uses,
             outer.suspects & summary.location_uses,
             outer.suspects & summary.needs_scope,
-            outer.suspects & {node.statements[-1] if isinstance(node, Chunk) else node},
+            outer.suspects & holds,
             outer.suspects & {*summary.aliases, *dict(summary.symbols), *dict(summary.references)},
         )
     if outer.clashes:
-        inside = names_defined_in(node) if isinstance(node, Chunk) else names_defined_by(node)
-        clashes = outer.clashes & inside
+        clashes = outer.clashes & names_defined(node)
     if (found or clashes) and (spent := outer.tally.spent(outer.scopes)):
         found = {name for name in found if not (isinstance(name, str) and stem(name) in spent)}
         clashes -= spent

@@ -7,12 +7,12 @@ from types import MappingProxyType
 from typing import Any
 
 from mlir_lens.ir.checks import aliases
-from mlir_lens.ir.checks.scopes import names_defined_by, names_defined_in
+from mlir_lens.ir.checks.scopes import names_defined
 from mlir_lens.ir.checks.sieve.roles import Symbol, Table
 from mlir_lens.ir.checks.sieve.summary import Summary, Suspect, TypePair
 from mlir_lens.ir.syntax.grammar import parse_type
 from mlir_lens.ir.syntax.lexical import ALIAS
-from mlir_lens.ir.syntax.nodes import Chunk, Statement
+from mlir_lens.ir.syntax.nodes import Chunk, RegionNode, Statement
 from mlir_lens.ir.syntax.type_rules import TypeText, differ
 
 # In place of a type: the name is not in scope, or is defined in another block of the region.
@@ -58,7 +58,7 @@ class Ledger:
             self.is_suspect or bool(self.suspects or self.clashes),
         )
 
-    def merge(self, summary: Summary, node: Chunk | Statement) -> None:
+    def merge(self, summary: Summary, node: Chunk | Statement | RegionNode) -> None:
         """The same as walking the node here."""
         values = self.values
         if summary.uses:
@@ -69,7 +69,7 @@ class Ledger:
                     if found is not type:
                         self.use(name, type)
         if values:
-            inside = names_defined_in(node) if isinstance(node, Chunk) else names_defined_by(node)
+            inside = names_defined(node)
             if not values.keys().isdisjoint(inside):
                 for name in values.keys() & inside:
                     self.clash(name)
@@ -149,7 +149,7 @@ class Ledger:
             return
         signatures = dict(reversed(symbols))
         if table is Table.YES and len(signatures) < len(symbols):
-            self.suspects.update(_repeated(name for name, _ in symbols))
+            self.suspects.update(repeated(name for name, _ in symbols))
         references = set(self.references[marks[1] :])
         del self.references[marks[1] :]
         for reference in references:
@@ -170,10 +170,10 @@ class Ledger:
     def define_aliases(self, names: Collection[str]) -> None:
         count = len(self.known_aliases)
         self.aliases += names
-        repeated = self.known_aliases.intersection(names)
+        again = self.known_aliases.intersection(names)
         self.known_aliases.update(names)
         if len(self.known_aliases) < count + len(names):
-            self.suspects.update(repeated)
+            self.suspects.update(again)
 
 
 @lru_cache(maxsize=4096)
@@ -184,11 +184,11 @@ def _differ(one: TypeText, other: TypeText) -> bool | None:
     return None
 
 
-def _repeated(names: Iterable[str]) -> set[str]:
+def repeated(names: Iterable[str]) -> set[str]:
     seen: set[str] = set()
-    repeated = set()
+    again = set()
     for name in names:
         if name in seen:
-            repeated.add(name)
+            again.add(name)
         seen.add(name)
-    return repeated
+    return again

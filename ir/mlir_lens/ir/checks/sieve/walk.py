@@ -1,16 +1,23 @@
 """One pass over syntax nodes that keeps the books, and leaves summaries on the large nodes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
-from mlir_lens.ir.analysis.control_flow import control_flow_of_node
-from mlir_lens.ir.checks.sieve.ledger import ELSEWHERE, Ledger
+from mlir_lens.ir.analysis.control_flow import ControlFlow, control_flow_of_node
+from mlir_lens.ir.checks.sieve.ledger import ELSEWHERE, Ledger, repeated
+from mlir_lens.ir.checks.sieve.links import Crossing, Debt, Homes, RunSummary, undominated
 from mlir_lens.ir.checks.sieve.roles import Extras, Owner, Roles, Table, ends_block, roles_of
-from mlir_lens.ir.checks.sieve.summary import TALL, Summary, chunk_keeps_summary, keeps_summary
+from mlir_lens.ir.checks.sieve.summary import (
+    TALL,
+    Summary,
+    Suspect,
+    chunk_keeps_summary,
+    keeps_summary,
+)
 from mlir_lens.ir.model import index
-from mlir_lens.ir.syntax.form import Reading
+from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.ir.syntax.nodes import BlockNode, Chunk, FullStatement, RegionNode, Statement
-from mlir_lens.ir.syntax.type_rules import TypeText
 
 
 def summary_of_section(root: RegionNode) -> Summary:
@@ -38,6 +45,35 @@ def summary_of_chunk(chunk: Chunk) -> Summary:
     walk = _Walk(None)
     walk.statements(chunk.statements)
     return walk.summary()
+
+
+@index.kept_on_node
+def summary_of_run(run: RegionNode) -> RunSummary:
+    walk, labels = _Walk(None), index.labels(run)
+    homes, debts = walk.blocks_apart(run, has_entry=False)
+    crossings = walk.settle(debts, homes)
+    users: dict[str, list[int]] = defaultdict(list)
+    for name, _, blocks in debts:
+        if name in walk.uses:
+            users[name] += blocks
+    open_ends = []
+    for last in map(_last, run.blocks):
+        if last.form.successors and all(slot.name in labels for slot in last.form.successors):
+            walk.branch(last, run, entry=None)
+        else:
+            open_ends.append(last)
+    holds: set[Suspect] = {*homes, *labels, *open_ends}
+    return RunSummary(walk.summary(), homes, users, crossings, open_ends, holds)
+
+
+def _undominated_in_run(run: RegionNode, first: int, flow: ControlFlow) -> Sequence[str]:
+    """The last answer is kept, and with it the graph, which the next snapshot may share."""
+    question, names = run.cache.get(undominated, (None, ()))
+    if question != (flow, first):
+        names = list(undominated(summary_of_run(run).crossings, flow, first))
+        run.cache[undominated] = (flow, first), names
+    found: Sequence[str] = names
+    return found
 
 
 def _tall_statements(root: RegionNode) -> list[FullStatement]:
@@ -129,7 +165,8 @@ class _Walk(Ledger):
                 self.define(names[hole], type)
             marks = len(self.symbols), len(self.references)
             if len(region.blocks) == 1 and not owner.is_graph:
-                self._block(region.blocks[0], region, owner)
+                self._block(region.blocks[0], region)
+                self._end(_last(region.blocks[0]), region, owner)
             else:
                 self.unordered_blocks(region, owner)
             if owner.is_isolated and not size:
@@ -146,72 +183,102 @@ class _Walk(Ledger):
 
     def unordered_blocks(self, region: RegionNode, owner: Owner | None) -> None:
         """A region in which a use may come before its definition in the text."""
-        values, outer_uses, labels = self.values, self.uses, index.labels(region)
-        owed: list[tuple[int, dict[str, tuple[TypeText, ...]]]] = []
-        homes: dict[str, tuple[int, TypeText]] = {}  # of the values of all but the entry block
+        runs, labels = index.block_runs(region), index.labels(region)
+        homes, debts = self.blocks_apart(runs[0].run if runs else region, has_entry=True)
+        ends = [_last(block) for block in region.blocks[: 1 if runs else None]]
+        outer_uses = self.uses
+        for first, run in runs[1:]:
+            part, self.uses = summary_of_run(run), {}
+            self.merge(part.summary, run)
+            self.suspects.update(_undominated_in_run(run, first, control_flow_of_node(region)))
+            homes.update({name: (first + n, type) for name, (n, type) in part.homes.items()})
+            for name, types in self.uses.items():
+                debts.append(Debt(name, types, [first + number for number in part.users[name]]))
+            ends += part.open_ends
+        self.uses = outer_uses
+        crossings = self.settle(debts, homes)
+        if crossings and len(region.blocks) > 1:
+            self.suspects.update(undominated(crossings, control_flow_of_node(region)))
+        for last in ends:
+            self._end(last, region, owner)
+        if region.blocks and len(labels) + (not region.blocks[0].label) < len(region.blocks):
+            self.suspects.update(repeated(b.label.form.name for b in region.blocks if b.label))
+
+    def blocks_apart(self, region: RegionNode, has_entry: bool) -> tuple[Homes, list[Debt]]:
+        """Walk each block as if it could see no values of the others, but for the entry block's."""
+        values, outer_uses = self.values, self.uses
+        homes: Homes = {}
+        debts: list[Debt] = []
         for number, block in enumerate(region.blocks):
             size, self.uses = len(values), {}
-            self._block(block, region, owner)
-            if self.uses:
-                owed.append((number, self.uses))
-            if number:
+            self._block(block, region)
+            for name, types in self.uses.items():
+                debts.append(Debt(name, types, [number]))
+            if number or not has_entry:
                 for name, type in list(islice(reversed(values.items()), len(values) - size)):
                     homes[name] = number, type
                     values[name] = ELSEWHERE
-            if block.label and labels[block.label.form.name] != number:
-                self.suspects.add(block.label)
         self.uses = outer_uses
-        is_graph = len(region.blocks) == 1
-        for number, uses in owed:
-            for name, types in uses.items():
-                home, type = homes.get(name) or (0, values.get(name, ELSEWHERE))
-                for used_as in types:
-                    if type is ELSEWHERE:
-                        self.owe(name, used_as)
-                    else:
-                        self.compare(name, type, used_as)
-                if type is ELSEWHERE or is_graph:
-                    continue
-                if home == number or not control_flow_of_node(region).dominates(home, number):
-                    self.suspects.add(name)
+        return homes, debts
 
-    def _block(self, block: BlockNode, region: RegionNode, owner: Owner | None) -> None:
-        last = label = block.label
-        if label:
+    def settle(self, debts: Sequence[Debt], homes: Homes) -> list[Crossing]:
+        """What no block defines is owed by the region."""
+        crossings = []
+        for name, types, blocks in debts:
+            home, type = homes.get(name) or (0, self.values.get(name, ELSEWHERE))
+            for used_as in types:
+                if type is ELSEWHERE:
+                    self.owe(name, used_as)
+                else:
+                    self.compare(name, type, used_as)
+            if type is not ELSEWHERE:
+                crossings += [Crossing(name, home, block) for block in blocks]
+        return crossings
+
+    def _block(self, block: BlockNode, region: RegionNode) -> None:
+        if label := block.label:
             if label.faults or label.form.faults or label.form.references or label.location:
                 self.statements([label])
             for slot in label.form.arguments:
                 self.define(label.names[slot.hole], slot.type)
+        last = None
         for chunk in block.chunks:
-            if last is not label and last and ends_block(last.form):
+            if last and ends_block(last.form):
                 self.suspects.add(last)
             if chunk_keeps_summary(chunk, region):
                 self.merge(summary_of_chunk(chunk), chunk)
             else:
                 self.statements(chunk.statements)
             last = chunk.statements[-1]
-        if last is None:
-            return
+
+    def _end(self, last: Statement, region: RegionNode, owner: Owner | None) -> None:
+        """Judge the last statement of a block, or the label of an empty one."""
         form = last.form
         if form.successors:
-            self._branch(last, region)
+            self.branch(last, region, entry=0)
         elif owner is None:
             return
         elif form.name == owner.terminator:
             if owner.promised is not None and (owner.promised or form.operands):
                 self.compare_all(last, [slot.type for slot in form.operands], owner.promised)
         elif (owner.needs_terminator or len(region.blocks) > 1) and (
-            last is label or (form.spec and not form.spec.is_terminator)
+            form.kind is Kind.LABEL or (form.spec and not form.spec.is_terminator)
         ):
             self.suspects.add(last)
 
-    def _branch(self, branch: Statement, region: RegionNode) -> None:
+    def branch(self, branch: Statement, region: RegionNode, entry: int | None) -> None:
         form, labels = branch.form, index.labels(region)
-        types = {slot.hole: slot.type for slot in form.operands}
         for name, _, holes in form.successors:
-            label = region.blocks[labels[name]].label if labels.get(name) else None
+            label = region.blocks[labels[name]].label if labels.get(name, entry) != entry else None
             if label is None:
                 self.suspects.add(branch)
-            elif holes is not None and label.form.reading is not Reading.BROKEN:
+            elif holes is not None and (holes or label.form.arguments):
+                types = {slot.hole: slot.type for slot in form.operands}
                 taken = [slot.type for slot in label.form.arguments]
                 self.compare_all(branch, [types[hole] for hole in holes], taken)
+
+
+def _last(block: BlockNode) -> Statement:
+    last = block.chunks[-1].statements[-1] if block.chunks else block.label
+    assert last is not None
+    return last
