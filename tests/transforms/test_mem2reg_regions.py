@@ -5,7 +5,7 @@ import pytest
 from mlir_lens.ir import parse
 from mlir_lens.transforms import apply_everywhere
 from support.oracle import mlir_opt, verify
-from support.rewrites import check_refused, check_rewrite, check_same_behaviour, rewritten
+from support.rewrites import check_refused, check_rewrite, check_same_behaviour, planned, rewritten
 
 NAME = "mem2reg"
 HEAD = "func.func @f(%c: i1, %a: i32, %n: index) -> i32 {\n"
@@ -240,6 +240,13 @@ def test_nested_loops_compute_the_same():
         }
         """
     assert "memref" not in check_same_behaviour(NAME, source)
+
+
+def test_result_that_mlir_cannot_lower_is_pointed_out():
+    source = before(CASES["alloca_scope"][0])
+    assert not planned(NAME, source).notes
+    [note] = planned(NAME, source.replace("i32", "index")).notes
+    assert "returns `index`" in note
 
 
 def test_deep_nesting():

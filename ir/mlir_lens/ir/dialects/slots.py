@@ -78,6 +78,8 @@ YIELDS = {
     "scf.index_switch": "scf.yield",
     "scf.while": "scf.yield",
 }
+# MLIR 22 lowers its results to the operands of an `llvm.br`, without converting their types.
+ALLOCA_SCOPE = "memref.alloca_scope"
 OPTIONAL_ELSE = frozenset({"affine.if", "scf.if"})
 # Its result types follow the arrow without parentheses.
 BARE_RESULT_TYPES = frozenset({"scf.index_switch"})

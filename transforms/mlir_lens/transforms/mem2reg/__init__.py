@@ -40,7 +40,7 @@ def plan(op: Operation, options: Options) -> Plan | Refusal:
     promotion = Promotion(batch.ready)
     title = f"Promote {buffer_name(op)}{' from the heap' * (op.name in _HEAP)} to SSA"
     assumptions = distinct(batch.ready[0].assumptions)
-    return Plan(op, title, partial(write, promotion), assumptions, tally=promotion.tally)
+    return Plan(op, title, partial(write, promotion), assumptions, promotion.notes, promotion.tally)
 
 
 def _plan_function(function: Operation, options: Options) -> Plan | Refusal:
@@ -59,15 +59,15 @@ def _plan_function(function: Operation, options: Options) -> Plan | Refusal:
     promotion = Promotion(batch.ready)
     tally: Mapping[str, int] = promotion.tally
     assumptions = [assumption for history in batch.ready for assumption in history.assumptions]
-    rewrite, refusals = partial(write, promotion), list(batch.left.values())
+    rewrite, refusals, notes = partial(write, promotion), [*batch.left.values()], promotion.notes
     if may_free_others(batch, promotion):
         promote_all(rounds := Rounds(Snapshot.of(function), options, unsafe), batch, unsafe)
         tally, assumptions, refusals = rounds.tally, rounds.assumptions, rounds.refusals
-        rewrite = partial(_replay, rounds)
+        rewrite, notes = partial(_replay, rounds), rounds.notes
 
     count = tally["slots promoted"]
     title = f"Promote {count} slot{'s' * (count != 1)} of `{function.symbol}` to SSA"
-    notes = [f"{what}: {number}" for what, number in tally.items()]
+    notes = [*notes, *(f"{what}: {number}" for what, number in tally.items())]
     return Plan(function, title, rewrite, distinct(assumptions), notes, tally, refusals)
 
 

@@ -1,7 +1,5 @@
 """The edges along which a merge takes its values, if the text allows one more on each."""
 
-import re
-
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.structure import control_of
 from mlir_lens.ir.dialects import slots
@@ -12,16 +10,14 @@ from mlir_lens.transforms.mem2reg.slot import Slot
 from mlir_lens.transforms.outcomes import Refusal
 from mlir_lens.transforms.wording import named
 
-_LLVM_TYPE = re.compile(r"!llvm\..*|(vector<\[?\d+\]?x)?(i\d+|bf16|f(16|32|64|80|128)|!llvm\..*)>?")
-
 
 def edges_of(route: Route, holder: Operation, slot: Slot) -> list[Edge] | Refusal:
     key = "slot edges", route, holder
     edges = holder.section.remembered(key, lambda: _edges(route, holder))
-    if isinstance(edges, Refusal) or route is not Route.BLOCK or slot.is_llvm:
+    if isinstance(edges, Refusal) or route is not Route.BLOCK or slot.has_llvm_type:
         return edges
     for edge in edges:
-        if edge.op.name in slots.LLVM_BRANCHES and not _LLVM_TYPE.fullmatch(slot.type.layout.key):
+        if edge.op.name in slots.LLVM_BRANCHES:
             reason = (
                 f"{named(edge.op)} would have to pass `{slot.type.text}`, which is no LLVM type"
             )

@@ -18,6 +18,7 @@ from mlir_lens.transforms.outcomes import Assumption, Refusal
 from mlir_lens.transforms.wording import named
 
 _ALIASED_ELEMENT = re.compile(rf"memref<[\d?x\s]*({lexical.ALIAS})")
+_LLVM_TYPE = re.compile(r"!llvm\..*|(vector<\[?\d+\]?x)?(i\d+|bf16|f(16|32|64|80|128)|!llvm\..*)>?")
 # How GPU targets call the memory that the threads of a workgroup share.
 _SHARED_SPACE = re.compile(r"^3\b|workgroup|shared", re.IGNORECASE)
 
@@ -35,6 +36,10 @@ class Slot:
     @property
     def is_llvm(self) -> bool:
         return self.alloc.name == slots.LLVM_ALLOCA
+
+    @property
+    def has_llvm_type(self) -> bool:
+        return self.is_llvm or _LLVM_TYPE.fullmatch(self.type.layout.key) is not None
 
     def is_partial(self, access: Access) -> bool:
         return self.access_types[access].size < self.type.size
