@@ -150,14 +150,14 @@ def _allocated_in_tangle(b):
     """The buffer is made in one block and freed in others."""
 
     def lifetime(_):
-        # MLIR merges blocks that look alike, into arguments that llvm branches cannot carry.
-        b.emit(f'vector.print str "{b.fresh("block")}\\n"')
         tile, release = _allocate(b)
         overwrite(b, tile)
         flow.nest(b, flow.BRANCHES, [], lambda _: read_corners(b, tile) or release() or [])
         return []
 
     def twice(_):
+        # MLIR merges blocks that look alike, into arguments that llvm branches cannot carry.
+        b.emit(f'vector.print str "{b.fresh("block")}\\n"')
         return flow.nest(b, LOOPS, [], lifetime) + lifetime([]) if b.chance(0.3) else lifetime([])
 
     flow.nest(b, {flow.random_graph: 2, flow.cf_loop: 2, flow.scf_for: 1}, [], twice)
