@@ -29,7 +29,7 @@ def test_any_string_of_tokens(tokens):
 
 
 # Long enough that anything quadratic would stall the suite, and any recursion would overflow.
-RUNS = ["(", "[", "<", "{", "}", "({", '"', '"\\', "%a,", "%a,\n", "%a = ", "^b(", "^b:", "a.b ", "a.b {", "/", "@a::", "#a = ", "{-#", " ", "\r"]  # fmt: skip
+RUNS = ["dense<\x01>", "(", "[", "<", "{", "}", "({", '"', '"\\', "%a,", "%a,\n", "%a = ", "^b(", "^b:", "a.b ", "a.b {", "/", "@a::", "#a = ", "{-#", " ", "\r"]  # fmt: skip
 
 
 @pytest.mark.parametrize("run", RUNS)

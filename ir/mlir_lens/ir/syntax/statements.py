@@ -15,7 +15,7 @@ from mlir_lens.ir.syntax.nodes import REPAIRED, FullStatement, RegionNode, State
 from mlir_lens.ir.text import Span
 
 _LEAD = rf"(?:{lexical.BLANK_LINES})?([ \t]*+)(?:{COMMENT})?"
-_DENSE = "dense<" + many(rf'[^<>"%{{}}/\r\n]++|{STRING}') + ">"
+_DENSE = "dense<" + many(rf'[^<>"%{{}}/\r\n{REGION}{EMPTY_BRACES}]++|{STRING}') + ">"
 # Ops that have no results and may leave out their dialect, so that nothing else shows their start.
 _BARE_OP = (
     r"(?:return|call|call_indirect|module|yield|assign|rewrite|replace|erase"
