@@ -88,6 +88,18 @@ def test_constants_go_with_their_last_use():
     )
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_paragraph_that_goes_leaves_no_gap(newline):
+    def text(*lines):
+        return function(*lines).replace("  ~\n", "\n").replace("$0", "").replace("\n", newline)
+
+    source = text(
+        SLOT, "~", store("%a"), "~", use("%b"), LOAD, "~", store("%b"), "~", USE, "return"
+    )
+    result = apply_everywhere(NAME, parse(source)).snapshot.text
+    assert result == text(use("%b"), "~", use("%a"), "return")
+
+
 def test_copies_and_fills_become_loads_and_stores():
     other = '%m = "test.buffer"() : () -> memref<1xi32>'
     check(

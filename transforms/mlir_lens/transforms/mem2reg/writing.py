@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from mlir_lens.ir.dialects import slots
 from mlir_lens.ir.model import Block, Operation
+from mlir_lens.ir.text import Span, line_start
 from mlir_lens.transforms import layout
 from mlir_lens.transforms.mem2reg import signatures
 from mlir_lens.transforms.mem2reg.conversions import INDEX_ZERO
@@ -25,21 +26,22 @@ from mlir_lens.transforms.rewriter import Rewriter
 
 def write(promotion: Promotion, rewriter: Rewriter) -> None:
     names = Names(rewriter, promotion)
-    _replace_ops(promotion, names, rewriter)
+    erased = _replace_ops(promotion, names, rewriter)
     for result, uses, loaded in promotion.loads:
         if uses and (name := names.of(loaded)) != result.name:
             for use in uses:
                 rewriter.replace(use.span, name)
     _add_merges(promotion.merges, names, rewriter)
-    for constant in _orphaned_constants(promotion, names):
-        rewriter.erase(constant)
+    _erase([*erased, *_orphaned_constants(promotion, names)], rewriter)
 
 
-def _replace_ops(promotion: Promotion, names: Names, rewriter: Rewriter) -> None:
+def _replace_ops(promotion: Promotion, names: Names, rewriter: Rewriter) -> list[Operation]:
+    """Returns the ops that nothing takes the place of."""
     new_ops = defaultdict(list)
     for definition in promotion.needed:
         if isinstance(definition, Computed):
             new_ops[definition.at].append(definition)
+    erased = []
     for op in sorted(promotion.removed, key=lambda op: op.start):
         lines: dict[Computed, list[str]] = {}
         for new in reversed(new_ops.get(op, [])):
@@ -47,7 +49,26 @@ def _replace_ops(promotion: Promotion, names: Names, rewriter: Rewriter) -> None
         if lines:
             rewriter.replace_op(op, [line for own in lines.values() for line in own])
         else:
-            rewriter.erase(op)
+            erased.append(op)
+    return erased
+
+
+def _erase(ops: list[Operation], rewriter: Rewriter) -> None:
+    """A paragraph that goes altogether takes the blank line after it along."""
+    text, gone_until, opens_paragraph = rewriter.text, -1, False
+    for op in sorted(ops, key=lambda op: op.start):
+        rewriter.erase(op)
+        start, rest = line_start(text, op.start), layout.rest_of_line(text, op.span.end)
+        if rest is None or rest[0].strip() or not layout.starts_line(op):
+            continue
+        if start != gone_until:
+            above = text[line_start(text, start - 1 - text.endswith("\r\n", 0, start)) : start]
+            opens_paragraph = not above.strip() or above.rstrip().endswith("{")
+        gone_until = rest[1]
+        blank = layout.rest_of_line(text, gone_until)
+        if opens_paragraph and blank and not blank[0].strip():
+            rewriter.replace(Span(gone_until, blank[1]), "")
+            gone_until = blank[1]
 
 
 def _spell(
