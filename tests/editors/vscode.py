@@ -40,7 +40,6 @@ _SETTINGS = {
 _CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
-    "--disable-lcd-text",  # coloured fringes would double the size of a screenshot
     "--disable-sync",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

@@ -2,7 +2,7 @@
 local M = {}
 
 local namespace = vim.api.nvim_create_namespace("mlir-lens.hover")
-local GROUPS = { ["+"] = "Added", ["-"] = "Removed", ["@"] = "Comment", [" "] = "NormalFloat" }
+local GROUPS = { ["+"] = "Added", ["-"] = "Removed", ["@"] = "Comment", [" "] = "Comment" }
 
 local function is_mlir_hover(buffer)
   local source = vim.b.lsp_floating_preview
