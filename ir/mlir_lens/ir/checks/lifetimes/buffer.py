@@ -238,7 +238,7 @@ class Buffer:
         if not self.frees or self.reports.found or not any(paths & leaking for _, paths in ends):
             return
         frees = (f for f in self.frees if f.is_sure and ends_ownership(f.site.cause))
-        free = next((f for f in frees if self._witness(f.paths, is_trusting=True)), None)
+        free = next((f for f in frees if self._witness(f.paths)), None)
         if free is None or not is_owned(self._root, self._callees):
             return
         lost = NEVER

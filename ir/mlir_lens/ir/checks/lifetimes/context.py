@@ -20,7 +20,7 @@ def learn(block: Block, scalars: Scalars, reports: Reports) -> None:
         if owner is None or is_function(owner):
             return
         if control_of(owner) is Control.CHOICE:
-            scalars.context &= scalars.regions_taken(owner)[region.index]
+            scalars.assume(scalars.regions_taken(owner)[region.index])
             reports.approach.append((arm_taken(owner, region.index), region.entry))
         elif control_of(owner) is Control.FOR and region.entry.arguments:
             scalars.term_of(region.entry.arguments[0])  # reading the counter bounds it
@@ -39,7 +39,7 @@ def _learn_branches(block: Block, scalars: Scalars, reports: Reports) -> None:
                 successors, scalars.arms(branch, len(successors)), strict=True
             ):
                 if successor.block and successor.block.index == number:
-                    scalars.context &= arm
+                    scalars.assume(arm)
                     reports.approach.append((edge_taken(successor), successor.block))
         number = flow.immediate_dominators[number]
 
@@ -48,7 +48,7 @@ def learn_assertions(root: Value, scalars: Scalars, candidates: list[Operation])
     """Add those that have been passed by the time the root is defined."""
     for op in candidates:
         if op.name in integers.ASSERTIONS and op.operands and dominates(op, root.holder):
-            scalars.context &= scalars.truth(op.operands[0])
+            scalars.assume(scalars.truth(op.operands[0]))
 
 
 def stops(function: Operation | None) -> list[Operation]:

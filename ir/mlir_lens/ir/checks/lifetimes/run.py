@@ -131,7 +131,7 @@ class Run:
         if callee and (given := self._given(op, callee, paths)):
             return self._call(op, callee, paths, given)
         if op.name in integers.ASSERTIONS and op.operands:
-            self._scalars.context &= ~paths | self._scalars.truth(op.operands[0])
+            self._scalars.assume(~paths | self._scalars.truth(op.operands[0]))
         elif not callee and callee_name(op) in lifetimes.EXITING_FUNCTIONS:
             return NEVER
         buffer.run(op, paths)

@@ -5,22 +5,21 @@ from collections.abc import Sequence
 from functools import reduce
 
 from mlir_lens.ir.analysis import forwarding
-from mlir_lens.ir.analysis.aliases import origins
 from mlir_lens.ir.analysis.arithmetic import integer_width, predicate_of, signed
 from mlir_lens.ir.analysis.branches import affine_constraints, switch_cases
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.dominance import block_dominates
-from mlir_lens.ir.analysis.effects import effect_of, storage_of
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, Formula, Formulas
+from mlir_lens.ir.checks.lifetimes.sources import source_of
 from mlir_lens.ir.checks.lifetimes.terms import Source, Term, Terms, Unknown, hidden
 from mlir_lens.ir.dialects import integers, semantics
-from mlir_lens.ir.dialects.semantics import Control, Effect
+from mlir_lens.ir.dialects.semantics import Control
 from mlir_lens.ir.model import Block, Operand, Operation, Value
 from mlir_lens.ir.syntax.affine import AffineExpr, AffineMap, Binary, Dim
-from mlir_lens.ir.syntax.types import IntegerAttr, MemRefType
+from mlir_lens.ir.syntax.types import IntegerAttr
 
 _MAX_DEPTH = 48
 _AFFINE_NAMES = {"+": "add", "-": "sub", "*": "mul"}
@@ -38,6 +37,9 @@ class Scalars:
         self._opaque: dict[tuple[Value, int], Term] = {}  # one for each visit of its block
         self._is_first: dict[Block, Formula] = {}  # for the heads of the loops around the start
         self._depth = 0
+
+    def assume(self, paths: Formula) -> None:
+        self.context &= paths
 
     def enter(self, block: Block) -> None:
         self._visits[block] += 1
@@ -201,14 +203,11 @@ class Scalars:
                 return Unknown(Source.INPUT, width)
             if control_of(owner) is Control.FOR and value.index == 0:
                 return self._some_iteration(owner)
-            return (
-                self._carried(value, owner, width)
-                if self._is_around_start(value)
-                else hidden(width)
-            )
+            if self._is_around_start(value):
+                return self._carried(value, owner, width)
         if op and (callee := self._callees.with_body(op)):
             return self._returned(op, callee, value.index)
-        return Unknown(_source(op) if op else Source.HIDDEN, width)
+        return Unknown(source_of(op) if op else Source.HIDDEN, width)
 
     def _is_around_start(self, argument: Value) -> bool:
         """Whether its block heads a loop that the run starts in, and not one that has ended."""
@@ -216,9 +215,8 @@ class Scalars:
         while inner.region != head.region and inner.parent_op:
             inner = inner.parent_op.block
         if head.index:
-            return inner.region == head.region and inner.index in control_flow(
-                head.region
-            ).cycle_of(head.index)
+            cycle = control_flow(head.region).cycle_of(head.index)
+            return inner.region == head.region and inner.index in cycle
         owner = head.parent_op
         return owner is not None and owner.span.touches(self._start.start)
 
@@ -226,7 +224,7 @@ class Scalars:
         (lower, upper, step), terms = self.bounds(loop), self.terms
         earlier = Unknown(Source.INPUT, 64)
         counter = terms.apply("add", terms.apply("mul", earlier, step, 64), lower, 64)
-        self.context &= terms.compare("sge", earlier, 0, 64) & self.is_below(loop, counter, upper)
+        self.assume(terms.compare("sge", earlier, 0, 64) & self.is_below(loop, counter, upper))
         return counter
 
     def _carried(self, value: Value, owner: Operation, width: int) -> Term:
@@ -260,32 +258,3 @@ class Scalars:
         term = self.term(returned[position])
         self._bound, self._read, self._visits, self._opaque = outer
         return term
-
-
-def _source(op: Operation) -> Source:
-    if op.name in integers.MEASUREMENTS:
-        return Source.DATA
-    if op.spec is None or op.name in semantics.CALLS:
-        return Source.VERDICT
-    load = semantics.LOADS.get(op.name)
-    memory = op.value(load.address) if load else None
-    if memory is None:
-        # Such as `gpu.thread_id`, which asks about the world and not about the program.
-        return Source.HIDDEN if op.form.operands or op.form.regions else Source.VERDICT
-    # A flag or a variable holds what the function has put there.
-    type, places = memory.type, origins(memory)
-    if any(map(_is_set_to_a_constant, places)):
-        return Source.HIDDEN
-    if isinstance(type, MemRefType) and type.shape != () and integer_width(type.element) != 1:
-        return Source.DATA
-    is_local = any(place.defining_op and storage_of(place.defining_op) for place in places)
-    return Source.HIDDEN if is_local else Source.VERDICT
-
-
-def _is_set_to_a_constant(memory: Value) -> bool:
-    def is_set() -> bool:
-        writes = (use.op for use in memory.uses if Effect.WRITE in effect_of(use))
-        written = (o for op in writes for o in op.operands if o.group in ("value", "inputs"))
-        return any(constant_integer(operand) is not None for operand in written)
-
-    return memory.holder.section.remembered(("is set to a constant", memory), is_set)
