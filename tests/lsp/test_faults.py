@@ -104,3 +104,17 @@ def test_memory_is_flat_over_edits_and_freed_on_close():
         assert after["blocks"] - before["blocks"] < 200, (before, after)
         buffer.close()
         assert census_after(0)["snapshots"] == 0
+
+
+def test_work_that_is_overtaken_or_cancelled_lets_go_of_its_text_at_once():
+    with Editor(PLAIN, prelude=ENDLESS_CHECK + CENSUS) as editor:
+        buffer = editor.open("// endless" + SMALL_BUFFER)
+        params = {"textDocument": {"uri": buffer.uri}}
+        for number in range(10):
+            editor.send("textDocument/diagnostic", params)
+            editor.send("textDocument/diagnostic", params, f"cancelled {number}")
+            buffer.hover()
+            editor.notify("$/cancelRequest", {"id": f"cancelled {number}"})
+            buffer.change((0, 0, " "))
+        buffer.ask("documentSymbol")
+        assert editor.request("test/census", {})["snapshots"] == 1

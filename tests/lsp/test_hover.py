@@ -75,6 +75,12 @@ def test_diff_on_a_use_of_the_buffer(editor):
     )
 
 
+def test_preview_of_a_function_is_on_its_name_and_not_on_its_arguments(editor):
+    source = "func.func @id(%t: tensor<4xf32>) -> tensor<4xf32> {\n  return %t : tensor<4xf32>\n}"
+    assert "+func.func @id(%t: memref<" in at(editor, "@i$0d", source).hover()
+    assert "diff" not in at(editor, "%$0t:", source).hover()
+
+
 def test_refusal_gives_its_reason_and_place(editor):
     text = editor.open(RETURNED_BUFFER).hover()
     assert re.search(r"stack \(`%tile`\)\*\* is not possible: .*`func.return`.* \(line 3\)", text)

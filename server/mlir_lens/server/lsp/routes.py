@@ -113,10 +113,12 @@ def _request(server: Server, method: str, handler: Handler) -> Callable[[Any], A
         try:
             result = handler(server, params)
             return await result if isawaitable(result) else result
-        except JsonRpcException:
-            raise
+        except JsonRpcException as error:
+            failure = JsonRpcException(error.message, error.code, error.data)
         except Exception as error:
-            raise JsonRpcInternalError(logged(method, error)) from None
+            failure = JsonRpcInternalError(logged(method, error))
+        # A new exception: pygls leaves it in a cycle, and the old one's frames hold the document.
+        raise failure
 
     return answer
 

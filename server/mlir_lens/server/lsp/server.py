@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 from collections.abc import Coroutine, Mapping
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +17,7 @@ from mlir_lens.server.lsp.client import Client
 from mlir_lens.server.lsp.collector import Collector
 from mlir_lens.server.lsp.configuration import Configuration, ConfigurationSources, path_of
 from mlir_lens.server.lsp.document import Document
-from mlir_lens.server.lsp.faults import contained, log, logged, request_failed
+from mlir_lens.server.lsp.faults import log, logged, request_failed
 from mlir_lens.server.lsp.protocol import Protocol
 from mlir_lens.server.lsp.scheduler import Scheduler
 from mlir_lens.server.printable import printable
@@ -60,9 +59,10 @@ class Server(LanguageServer):
 
         def done(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
-            if not task.cancelled():
-                with suppress(JsonRpcException), contained(feature):
-                    task.result()
+            # Raising it here would tie the task and its document into a cycle.
+            error = None if task.cancelled() else task.exception()
+            if isinstance(error, Exception) and not isinstance(error, JsonRpcException):
+                logged(feature, error)
 
         task = asyncio.create_task(work)
         self._tasks.add(task)

@@ -2,6 +2,7 @@
 
 from lsprotocol import types
 
+from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.model import Value
 from mlir_lens.server.lsp import copies, markdown, names
 from mlir_lens.server.lsp.document import Document
@@ -25,7 +26,9 @@ def hover(document: Document, params: types.HoverParams) -> Steps[types.Hover | 
             above = markdown.paragraphs(above, buffers.describe(document, name.referent))
         if copy := copies.copy_at(document, name.statement, name.span):
             above = markdown.paragraphs(above, copies.explanation(document, copy))
-    previews = yield from transforms.describe(document, offset)
+    # One who points at an argument wants its type, and not a diff of the whole function.
+    is_argument = name and isinstance(name.referent, Value) and is_function(name.statement)
+    previews = [] if is_argument else (yield from transforms.describe(document, offset))
     text = "\n\n---\n\n".join(filter(None, [above, *previews, below]))
     if not text:
         return None
