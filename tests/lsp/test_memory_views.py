@@ -27,6 +27,12 @@ def test_size_follows_each_allocation(editor):
     assert len(hints(buffer, buffer.text.index("%stack"))) == 1
 
 
+def test_hints_of_a_long_text_follow_once_typing_stops(editor):
+    buffer = editor.open(ALLOCATIONS + "// padding\n" * 10_000)
+    buffer.replace("1024xf32> loc", "2048xf32> loc")
+    assert hints(buffer)[0]["label"] == "8 KiB"
+
+
 COPIED = """
 func.func @f(%x: f32, %i: index) -> (tensor<4xf32>, f32) {
   %t = tensor.from_elements %x, %x, %x, %x : tensor<4xf32>

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 from lsprotocol import types
@@ -33,6 +34,7 @@ class Document:
     positions: Positions
     client: Client
     configuration: Configuration
+    edited_at: float = float("-inf")  # by `perf_counter`
     is_current: bool = True  # slow work on a document stops once this is false
     # The latest findings of the slow checks. They move with the text until new ones arrive.
     warnings: Sequence[Diagnostic] = ()
@@ -72,7 +74,7 @@ class Document:
         self, version: int, changes: Iterable[types.TextDocumentContentChangeEvent]
     ) -> "Document":
         """Each change refers to the text that the one before it left."""
-        document = replace(self, version=version, _facts={})
+        document = replace(self, version=version, edited_at=perf_counter(), _facts={})
         batch: list[TextEdit] = []
         for change in changes:
             # Editors send a replace-all last place first; such a run needs one pass over the text.

@@ -73,11 +73,11 @@ _DOCUMENT_REQUESTS: dict[Priority, dict[str, Handler]] = {
         types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT: navigation.highlights,
         types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: outline.outline,
         types.TEXT_DOCUMENT_CODE_LENS: code_lens.code_lenses,
-        types.TEXT_DOCUMENT_INLAY_HINT: inlay_hints.inlay_hints,
         types.TEXT_DOCUMENT_FOLDING_RANGE: folding.folding_ranges,
         types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: semantic_tokens.full,
         types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL_DELTA: semantic_tokens.delta,
     },
+    Priority.UNHURRIED: {types.TEXT_DOCUMENT_INLAY_HINT: inlay_hints.inlay_hints},
 }
 _OPTIONS = {
     types.TEXT_DOCUMENT_DIAGNOSTIC: diagnostics.OPTIONS,

@@ -19,11 +19,15 @@ Result = TypeVar("Result")
 Steps = Generator[None, None, Result]
 
 _SLICE_SECONDS = 0.003
+_QUIET_SECONDS = 0.75
+_LONG = 100_000  # characters
 
 
 class Priority(Enum):
     URGENT = auto()  # a user is waiting
     BACKGROUND = auto()  # takes turns with others of its kind while nothing is urgent
+    # Analysing one long function cannot be sliced, so in a long text these wait until typing stops.
+    UNHURRIED = auto()
     QUEUED = auto()  # the same, but one at a time: an editor may ask for thousands at once
 
 
@@ -64,6 +68,10 @@ class Scheduler:
         self, steps: Steps[Result], document: Document | None, priority: Priority
     ) -> Result:
         """Raises "content modified" as soon as the document is edited or closed."""
+        can_wait = priority in (Priority.UNHURRIED, Priority.QUEUED)
+        if can_wait and document and len(document.text) > _LONG:
+            while document.is_current and perf_counter() < document.edited_at + _QUIET_SECONDS:
+                await asyncio.sleep(_QUIET_SECONDS / 10)
         if priority is Priority.QUEUED:
             async with self._queue:
                 return await self._run(steps, document, is_urgent=False)
