@@ -33,6 +33,8 @@ def plan(function: Operation, options: Options) -> Plan | Refusal:
     if function in program.refusals:
         return program.refusals[function]
     notes = notes_on(program.placements[function])
+    if _allocates(program):
+        notes.append("the new buffers are not freed, as with `--one-shot-bufferize`")
     if sites := sum(1 for _ in calls_on_tensors(program)):
         notes.append(f"updates {sites} call{'s' * (sites > 1)} to `{function.symbol}`")
     title = f"Bufferize `{function.symbol}`" + " with identity layouts" * options.identity_layout
@@ -84,6 +86,11 @@ def _shaped_types(chunk: Chunk) -> frozenset[str]:
 def _alone(function: Operation, options: Options) -> Program:
     key = "bufferize", function, options.identity_layout
     return function.section.remembered(key, lambda: analyse([function], options.identity_layout))
+
+
+def _allocates(program: Program) -> bool:
+    tables = (table for p in program.placements.values() for table in (p.buffers, p.given))
+    return any(buffer.is_allocated for table in tables for buffer in table.values())
 
 
 def _tally(program: Program) -> dict[str, int]:

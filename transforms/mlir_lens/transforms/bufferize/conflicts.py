@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.dialects.bufferization import Role
 from mlir_lens.transforms.bufferize import order
 from mlir_lens.transforms.bufferize.contents import Contents
@@ -92,7 +93,8 @@ class Rules:
         if write.step.role is Role.INSERT_SLICE:
             # A slice that is put back where it was taken changes nothing that shows it.
             source = write.step.uses[0].tensor
-            return self._are_equivalent(read.tensor, source) and self._is_slice(source, write.step)
+            is_shown = self._are_equivalent(read.tensor, source)
+            return is_shown and self._lies_in_slice(source, write.step, in_order=True)
         return False
 
     def _are_pointwise(self, read: Use, write: Use) -> bool:
@@ -101,23 +103,27 @@ class Rules:
         is_aligned = read.pointwise == write.pointwise and roots[read.tensor] is roots[write.tensor]
         return is_in_step and is_aligned
 
-    def _is_slice(self, tensor: Tensor, insertion: Step) -> bool:
-        """Whether it is just the part that the op replaces, if it is in the same buffer at all."""
-        steps, is_whole = self._contents.slices.get(tensor, ((), False))
-        return is_whole and all(self._matches(step, insertion) for step in steps)
+    def _lies_in_slice(self, tensor: Tensor, insertion: Step, in_order: bool = False) -> bool:
+        """Whether it is within the part that the op replaces, if it is in the same buffer at all.
 
-    def _lies_in_slice(self, tensor: Tensor, insertion: Step) -> bool:
+        A tensor as large as that part is all of it, and `in_order` asks that it be unshuffled too.
+        """
         pending, seen = [tensor], set()
         while pending:
-            found = self._contents.slices.get(pending.pop())
-            if found is None:
+            steps, is_whole = self._contents.slices.get(pending.pop(), ((), False))
+            others = [step for step in steps if not self._matches(step, insertion)]
+            if not steps or (in_order and not (is_whole and all(map(_runs_forwards, others)))):
                 return False
-            others = [s for s in found[0] if s not in seen and not self._matches(s, insertion)]
+            pending += [step.uses[0].tensor for step in others if step not in seen]
             seen.update(others)
-            pending += [step.uses[0].tensor for step in others]
         return True
 
     def _matches(self, extraction: Step, insertion: Step) -> bool:
         taken, put = slice_of(extraction.op), slice_of(insertion.op)
         is_same_whole = self._are_equivalent(extraction.uses[0].tensor, insertion.uses[1].tensor)
         return is_same_whole and taken is not None and put is not None and taken.key == put.key
+
+
+def _runs_forwards(extraction: Step) -> bool:
+    part = slice_of(extraction.op)
+    return part is not None and all((constant_integer(stride) or 0) > 0 for stride in part.strides)

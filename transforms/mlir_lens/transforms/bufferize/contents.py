@@ -17,6 +17,7 @@ class Contents:
         self.earliest: dict[Tensor, Tensor] = {}  # of those whose buffer it may share
         # Where its buffer may come from if nothing is copied; None for too many places.
         self._origins: dict[Tensor, frozenset[Tensor] | None] = {}
+        self._bases: dict[Tensor, Tensor] = {}  # as far back as there is only one way
         # The nearest slice op on each way back, if every way has one; and whether the tensor is
         # all of that slice.
         self.slices: dict[Tensor, tuple[frozenset[Step], bool]] = {}
@@ -38,7 +39,11 @@ class Contents:
         return tensor in self._kept
 
     def may_overlap(self, one: Tensor, other: Tensor) -> bool:
-        """Two tensors that were merged into a third are in one alias set, and still apart."""
+        """Two tensors that were merged into a third are in one alias set, and still apart. So are
+        two results of a loop, whichever way it swaps them."""
+        first, second = self._bases[one], self._bases[other]
+        if first is not second and _is_loop_result(first) and first.step is second.step:
+            return False
         ones, others = self._origins[one], self._origins[other]
         return ones is None or others is None or not ones.isdisjoint(others)
 
@@ -52,6 +57,8 @@ class Contents:
         self.definitions[tensor] = self._definitions(tensor, sources)
         is_same = len(links) == 1 and links[0].relation is Relation.SAME
         self.roots[tensor] = self.roots[sources[0]] if is_same else tensor
+        is_derived = len(links) == 1 and not tensor.siblings and not _is_loop_result(tensor)
+        self._bases[tensor] = self._bases[sources[0]] if is_derived else tensor
         earlier = [self.earliest[source] for source in sources]
         self.earliest[tensor] = min(earlier, key=lambda t: t.position, default=tensor)
         self._origins[tensor] = self._merged_origins([*sources, *tensor.siblings], tensor)
@@ -99,3 +106,7 @@ class Contents:
                 self._read.add(use.tensor)
             if use.lasts or any(map(self.is_kept, results)):
                 self._kept.add(use.tensor)
+
+
+def _is_loop_result(tensor: Tensor) -> bool:
+    return tensor.step is not None and tensor.step.role is Role.LOOP

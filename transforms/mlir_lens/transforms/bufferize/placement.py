@@ -138,7 +138,7 @@ class Placement:
             if earlier and earlier.type.shape == shape:
                 return earlier
             earlier = earlier and earlier.reshapes
-        groups = slices.reassociation(step.op) or []
+        groups = slices.reassociation(step.op, step.role is Role.EXPAND) or []
         if step.role is Role.CAST:
             type = source.type.shaped(shape, source.type.layout)
         elif step.role is Role.EXPAND:

@@ -101,7 +101,7 @@ class _Scanner:
             reason = f"`{op.name}` ends a block and gives a tensor, so no bridge can follow it"
             raise Refused("not-understood", reason, op.name_span)
         if operands or has_results:
-            behaviour = behaviour_for(op, [operand for operand, _ in operands], scope.owner)
+            behaviour = behaviour_for(op, operands, scope.owner)
         elif op.form.regions and not op.has_trait("IsIsolatedFromAbove"):
             behaviour = _UNCHANGED if _is_transparent(op) else BRIDGED
         elif onlookers:

@@ -25,6 +25,11 @@ class Slice(NamedTuple):
     def is_constant(self) -> bool:
         return all(isinstance(item, int) for item in self.key)
 
+    @property
+    def repeats(self) -> bool:
+        """Whether it shows one element several times."""
+        return any(constant_integer(stride) == 0 for stride in self.strides)
+
     def covers(self, shape: Shape) -> bool:
         if None in shape:
             return False
@@ -59,26 +64,30 @@ def _slice_of(op: Operation) -> Slice | None:
     return Slice(offsets, sizes, strides, kept) if is_whole else None
 
 
-def reassociation(op: Operation) -> list[list[int]] | None:
+def reassociation(op: Operation, expands: bool) -> list[list[int]] | None:
     """For each dimension of a reshape's smaller type, those of the larger; None if they do not
     fit the types."""
-    attribute, source = op.attribute("reassociation"), op.operand("src")
-    shapes = [_shape(item) for item in (source, op.result)]
-    ranks = sorted(len(shape) for shape in shapes if shape is not None)
-    if not isinstance(attribute, ArrayAttr) or len(ranks) != 2:
+    attribute, ranks = op.attribute("reassociation"), (rank(op.operand("src")), rank(op.result))
+    smaller, larger = ranks if expands else reversed(ranks)
+    if not isinstance(attribute, ArrayAttr) or smaller is None or larger is None:
         return None
     groups = [
         [item.value for item in group.elements if isinstance(item, IntegerAttr)]
         for group in attribute.elements
         if isinstance(group, ArrayAttr)
     ]
-    is_partition = [n for group in groups for n in group] == list(range(ranks[1])) and all(groups)
-    return groups if len(groups) == ranks[0] and (is_partition or not groups) else None
+    is_partition = [n for group in groups for n in group] == list(range(larger)) and all(groups)
+    return groups if len(groups) == smaller and (is_partition or not groups) else None
 
 
 def _shape(tensor: Value | Operand | None) -> Shape | None:
     type = tensor.type if tensor else None
     return type.shape if isinstance(type, TensorType) else None
+
+
+def rank(tensor: Value | Operand | None) -> int | None:
+    shape = _shape(tensor)
+    return None if shape is None else len(shape)
 
 
 def element_count(tensor: Value) -> int | None:

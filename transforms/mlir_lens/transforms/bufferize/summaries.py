@@ -1,9 +1,10 @@
 """What callers need to know about a function."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Collection, Container
 
 from mlir_lens.ir.dialects.bufferization import Role
+from mlir_lens.transforms.bufferize.conflicts import Cause
 from mlir_lens.transforms.bufferize.graph import (
     Parameter,
     Relation,
@@ -32,18 +33,22 @@ def summary_of_placed(placement: Placement) -> Summary:
 
 def summary_of_tensors(decisions: Decisions) -> Summary:
     """For a function that keeps its tensors: whoever bufferizes it may copy less than we would."""
-    return Summary(_parameters(decisions), _results(decisions, ()), None)
+    parameters, results = _parameters(decisions), _results(decisions, ())
+    # Without the copy at its yield, a loop's result may be anything that the body can see.
+    if any(conflict.cause is Cause.CARRIED for conflict in decisions.copied.values()):
+        results = _unknown_results(parameters, results)
+    return Summary(parameters, results, None)
 
 
 def summary_of_recursive(boundary: Boundary) -> Summary:
     """For a call that leads back to a function whose analysis has not ended."""
-    anything = Result(dict.fromkeys(boundary.parameters, Relation.PART), is_read_only=True)
     parameters = dict.fromkeys(boundary.parameters, Parameter(True, True, True))
-    results = {
-        position: anything._replace(siblings=[n for n in boundary.results if n < position])
-        for position in boundary.results
-    }
-    return Summary(parameters, results, boundary)
+    return Summary(parameters, _unknown_results(parameters, boundary.results), boundary)
+
+
+def _unknown_results(parameters: Collection[int], results: Collection[int]) -> dict[int, Result]:
+    sources = dict.fromkeys(parameters, Relation.PART)
+    return {n: Result(sources, True, [other for other in results if other < n]) for n in results}
 
 
 def _parameters(decisions: Decisions) -> dict[int, Parameter]:
