@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from mlir_lens.server.cli.main import main
+from mlir_lens.server.cli.main import run
 
 
 class Ran(NamedTuple):
@@ -41,9 +41,10 @@ def lens(capsysbinary, monkeypatch):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         thresholds = gc.get_threshold()
         try:
-            status = main([str(argument) for argument in arguments])
+            status = run([str(argument) for argument in arguments])
         finally:
             gc.set_threshold(*thresholds)
+            gc.unfreeze()
             gc.enable()
         streams = (data.decode("utf-8", "surrogateescape") for data in capsysbinary.readouterr())
         return Ran(status, *streams)

@@ -26,7 +26,7 @@ def run(*command, **options):
     ("mode", "unwanted"),
     [
         (["--check"], ["mlir_lens.transforms", "multiprocessing", "pathspec", "tqdm"]),
-        (["--apply", "promote-to-stack"], []),
+        (["--apply", "promote-to-stack"], ["mlir_lens.transforms.mem2reg.slot"]),
     ],
 )
 def test_a_mode_imports_only_what_it_needs(write, mode, unwanted):
@@ -108,7 +108,7 @@ def test_a_terminal_gets_progress_on_a_long_run(write):
     script = """
 from mlir_lens.server.cli import check, main
 check._SECONDS_BEFORE_PROGRESS = 0
-main.main(["--check", "."])
+main.run(["--check", "."])
 """
     assert "0/2" in on_terminal(sys.executable, "-c", script, TQDM_NCOLS="80", TQDM_NROWS="24")
 

@@ -41,6 +41,10 @@ def test_bad_usage_is_one_line_and_status_2(lens, write, arguments, message):
     assert message in err
 
 
+def test_each_transform_is_listed_under_its_own_name():
+    assert [transform.name for transform in TRANSFORMS.values()] == list(TRANSFORMS)
+
+
 def test_version(lens):
     assert lens("--version") == (0, f"mlir-lens {metadata.version('mlir-lens')}\n", "")
 

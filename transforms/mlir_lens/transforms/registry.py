@@ -1,6 +1,7 @@
 """All transforms, and which of them concern a place in the text."""
 
 import re
+from collections.abc import MutableMapping
 
 from mlir_lens.ir.analysis.aliases import origins
 from mlir_lens.ir.analysis.effects import is_number
@@ -9,30 +10,21 @@ from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.types import TensorType
 from mlir_lens.ir.text import Span
-from mlir_lens.transforms import (
-    bufferize,
-    expand_realloc,
-    hoist,
-    hoist_and_multi_buffer,
-    mem2reg,
-    multi_buffer,
-    promote_to_stack,
-)
+from mlir_lens.transforms.loading import LazyTransforms
 from mlir_lens.transforms.transform import Transform
 
-TRANSFORMS: dict[str, Transform] = {
-    transform.name: transform
-    for transform in (
-        multi_buffer.TRANSFORM,
-        hoist.TRANSFORM,
-        hoist_and_multi_buffer.TRANSFORM,
-        expand_realloc.TRANSFORM,
-        promote_to_stack.TRANSFORM,
-        mem2reg.TRANSFORM,
-        bufferize.TRANSFORM,
-        mem2reg.HEAP_TO_SSA,
-    )
-}
+TRANSFORMS: MutableMapping[str, Transform] = LazyTransforms(
+    {
+        "multi-buffer": "multi_buffer.TRANSFORM",
+        "hoist": "hoist.TRANSFORM",
+        "hoist-and-multi-buffer": "hoist_and_multi_buffer.TRANSFORM",
+        "expand-realloc": "expand_realloc.TRANSFORM",
+        "promote-to-stack": "promote_to_stack.TRANSFORM",
+        "mem2reg": "mem2reg.TRANSFORM",
+        "bufferize": "bufferize.TRANSFORM",
+        "heap-to-ssa": "mem2reg.HEAP_TO_SSA",
+    }
+)
 
 _OP_NAME = re.compile(rf"{lexical.COMMENT}|({lexical.DOTTED})")
 _MOST_BUFFERS = 8  # behind one cursor

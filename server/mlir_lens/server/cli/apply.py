@@ -40,6 +40,7 @@ def run_apply(arguments: Namespace, overrides: Mapping[str, object]) -> Status:
     settings = load_settings(source.path, overrides)
     text = _read(source)
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.enable()
     snapshot, locator = parse(text, settings.dialects), Locator(source.name, text)
     try:
         attempt_with = _on_line if arguments.line else _everywhere

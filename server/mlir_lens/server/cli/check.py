@@ -30,6 +30,7 @@ class Checked(NamedTuple):
 
 def run_check(arguments: Namespace, overrides: Mapping[str, object]) -> Status:
     sources, problems = discover(arguments.paths, arguments.exclude or ())
+    gc.freeze()  # the modules, which no collection need look at
     results = _check_all(sources, overrides, arguments.jobs)
     findings = [finding for result in results for finding in result.findings]
     problems += (result.problem for result in results if result.problem)

@@ -1,5 +1,6 @@
 """The entry point: choose the mode, and end with the right status whatever happens."""
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -8,9 +9,18 @@ from collections.abc import Sequence
 from mlir_lens.server.cli.console import CommandError, Status, complain, describe_bug, tell
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main() -> int:
+    # Imports leave no garbage, and the system frees what is left at the end. Collecting at either
+    # time is a tenth of a small file's run.
+    gc.disable()
+    status = run(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def run(argv: Sequence[str]) -> int:
     try:
-        return _run(sys.argv[1:] if argv is None else argv)
+        return _run(argv)
     except KeyboardInterrupt:
         return Status.INTERRUPTED
     except BrokenPipeError:
@@ -65,7 +75,10 @@ def _dispatch(arguments: Namespace, overrides: dict[str, object]) -> int:
     if sys.stdin.isatty():
         tell("mlir-lens: waiting for an editor to speak LSP on standard input; see --help")
     from mlir_lens.server.lsp.main import serve
+    from mlir_lens.transforms.registry import TRANSFORMS
 
+    list(TRANSFORMS.values())  # imports them now, so that no request has to wait for that
+    gc.enable()
     return serve(overrides, arguments.verifier)
 
 
