@@ -20,6 +20,8 @@ PRINTED = [
     "tensor<*xf32>",
     "tensor<0x?xi8, #my.encoding<a = [1]>>",
     "memref<f32>",
+    "memref<*xcomplex<f64>, 1>",
+    "memref<2xmemref<?xf32, strided<[1]>, 1>>",
     "memref<4x?xf32, strided<[?, 1], offset: 3>, 2>",
     "memref<4xvector<2xf32>, #gpu.address_space<workgroup>>",
     "memref<4xf32, affine_map<(d0)[s0] -> (d0 * 2 + s0)>>",

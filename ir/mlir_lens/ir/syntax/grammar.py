@@ -6,7 +6,9 @@ from typing import cast
 
 from mlir_lens.ir.syntax.lexical import SCALAR_TYPE
 from mlir_lens.ir.syntax.types import (
+    I1,
     Attribute,
+    ComplexType,
     DialectType,
     IntegerAttr,
     MemRefType,
@@ -15,7 +17,7 @@ from mlir_lens.ir.syntax.types import (
     StridedLayout,
     TensorType,
     Type,
-    VectorType,
+    vector_type,
 )
 
 # Longer text is a constant's data or a runaway alias, and nothing is decided by it.
@@ -25,10 +27,12 @@ MAX_LENGTH = 20_000
 # a second that Lark takes to start.
 _SIZE = r"(?:\d{1,19}|\?)"
 _PLAIN_TYPE = re.compile(
-    rf"({SCALAR_TYPE})|(![a-z_]+\.[\w.]+)|(memref|tensor|vector)<((?:{_SIZE}x){{0,50}})({SCALAR_TYPE})"
+    rf"({SCALAR_TYPE})|(![a-z_]+\.[\w.]+)|(memref|tensor|vector|complex)"
+    rf"<(\*x|(?:(?:{_SIZE}|\[\d{{1,19}}\]) ?x ?)*+)(.+?)"
     rf"(?:, strided<\[({_SIZE}(?:, {_SIZE})*|)\](?:, offset: ({_SIZE}))?>)?(?:, ([1-9]))?>",
     re.ASCII,
 )
+_LONGEST_PLAIN = 200
 _PLAIN_INTEGER = re.compile(r"(-?\d{1,19})(?: ?: (i\d{1,4}|index))?", re.ASCII)
 
 
@@ -45,6 +49,8 @@ def parse_attribute(text: str) -> Attribute | None:
 
 @lru_cache(maxsize=20_000)
 def _parse_attribute(text: str) -> Attribute | None:
+    if text in ("true", "false"):
+        return IntegerAttr(int(text == "true"), I1)
     if integer := _PLAIN_INTEGER.fullmatch(text):
         return IntegerAttr(int(integer[1]), ScalarType(integer[2] or "i64"))
     return _parse(text, "attribute")
@@ -57,24 +63,29 @@ def _parse(text: str, start: str) -> Attribute | None:
 
 
 def _plain_type(text: str) -> Type | None:
-    match = _PLAIN_TYPE.fullmatch(text)
+    match = _PLAIN_TYPE.fullmatch(text) if len(text) <= _LONGEST_PLAIN else None
     if match is None:
         return None
-    scalar, dialect_type, kind, sizes, element, strides, offset, space = match.groups()
+    scalar, dialect_type, kind, sizes, inner, strides, offset, space = match.groups()
     if kind is None:
         return ScalarType(scalar) if scalar else DialectType(dialect_type)
-    shape = _sizes(sizes.split("x")[:-1])
-    if kind == "memref":
-        layout = None
-        if strides is not None:
-            layout = StridedLayout(_sizes(strides.split(", ")), *_sizes([offset or "0"]))
-        memory_space = IntegerAttr(int(space)) if space else None
-        return MemRefType(shape, ScalarType(element), layout, memory_space)
-    if strides is not None or space:
+    element = _plain_type(inner)
+    if element is None or (kind != "memref" and (strides is not None or space)):
         return None
+    if kind == "complex":
+        return None if sizes else ComplexType(element)
+    texts = sizes.replace(" ", "").split("x")[:-1]
+    if kind == "vector":
+        return None if "?" in sizes or "*" in sizes else vector_type(texts, element)
+    if "[" in sizes:
+        return None
+    shape = None if sizes == "*x" else _sizes(texts)
     if kind == "tensor":
-        return TensorType(shape, ScalarType(element))
-    return None if None in shape else VectorType(cast(tuple[int, ...], shape), ScalarType(element))
+        return TensorType(shape, element)
+    layout = None
+    if strides is not None:
+        layout = StridedLayout(_sizes(strides.split(", ")), *_sizes([offset or "0"]))
+    return MemRefType(shape, element, layout, IntegerAttr(int(space)) if space else None)
 
 
 def _sizes(texts: list[str]) -> Shape:

@@ -29,7 +29,7 @@ from mlir_lens.ir.syntax.types import (
     TensorType,
     TupleType,
     Type,
-    VectorType,
+    vector_type,
 )
 
 _MAX_DEPTH = 64
@@ -166,9 +166,7 @@ class _ToValues(Transformer[Token, Any]):
         return TensorType(_shape(sizes), element, encoding)
 
     def vector(self, sizes: Token | None, element: Type) -> Type:
-        texts = _size_texts(sizes)
-        scalable = frozenset(i for i, text in enumerate(texts) if text.startswith("["))
-        return VectorType(tuple(int(text.strip("[]")) for text in texts), element, scalable)
+        return vector_type(_size_texts(sizes), element)
 
     def complex(self, element: Type) -> Type:
         return ComplexType(element)

@@ -39,7 +39,8 @@ from mlir_lens.ir.text import Span
 MAX_NESTING = 200
 CHUNK_SIZE = 64
 
-_CODE = r"[^\r\n/]*+" + many(r"/(?!/)[^\r\n/]*+")
+# Of a line that is too long to be looked up, only the start is needed.
+_CODE = rf"[^\r\n/]{{0,{LONGEST_CACHED + 1}}}+" + many(r"/(?!/)[^\r\n/]*+")
 _NEXT_IS_CERTAIN = rf"(?=[ \t]*+(?:{COMMENT})?[\r\n]{TRIVIA}(?:{CERTAIN_START}))"
 # The next statement's indent if it starts a line, the code on that line, and whether the line
 # after that certainly starts another statement.
@@ -148,7 +149,7 @@ class _Scanner:
 
             lead, statement, template = at - position, None, ""
             if code and len(code) > LONGEST_CACHED:
-                code = ""  # it may be most of the file, and is not worth a copy
+                code = ""  # it is scanned token by token
             if code:
                 code = code.rstrip(" \t")
                 pieces = _SPLIT_AT_VALUES(code)

@@ -195,6 +195,12 @@ I1 = ScalarType("i1")
 I64 = ScalarType("i64")
 
 
+def vector_type(sizes: list[str], element: Type) -> VectorType:
+    """The sizes are as written: `4`, or `[4]` for a scalable one."""
+    scalable = frozenset(position for position, size in enumerate(sizes) if size.startswith("["))
+    return VectorType(tuple(int(size.strip("[]")) for size in sizes), element, scalable)
+
+
 def _size(size: int | None) -> str:
     return "?" if size is None else str(size)
 
