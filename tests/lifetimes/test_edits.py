@@ -122,7 +122,7 @@ def random_edit(text, random):
         [
             TextEdit(lines[line], ""),
             TextEdit(lines[line], lines[line].of(text) * 2),
-            TextEdit(lines[line], lines[line - random.randrange(6)].of(text)),
+            TextEdit(lines[line], lines[max(0, line - random.randrange(6))].of(text)),
             TextEdit(word, ""),
             TextEdit(word, near.of(text)),
         ]

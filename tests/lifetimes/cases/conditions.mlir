@@ -259,3 +259,17 @@ func.func @only_the_selected_one(%c: i1, %given: !buf) {
   memref.dealloc %one : !buf
   return
 }
+
+func.func @flag_joined_before_the_allocation(%c: i1) {
+  %true = arith.constant true
+  %false = arith.constant false
+  cf.cond_br %c, ^yes, ^join(%false : i1)
+^yes:
+  cf.br ^join(%true : i1)
+^join(%same: i1):
+  scf.if %same {
+    %b = memref.alloc() : !buf
+    scf.if %c { memref.dealloc %b : !buf }
+  }
+  return
+}

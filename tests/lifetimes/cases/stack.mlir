@@ -240,3 +240,37 @@ llvm.func @restored(%again: i1) {
 ^exit:
   llvm.return
 }
+
+llvm.func @in_a_returned_struct(%other: !llvm.ptr, %keep: i1) -> !llvm.struct<(ptr, i64)> {
+  %one = llvm.mlir.constant(1 : i64) : i64
+  %slot = llvm.alloca %one x i64 : (i64) -> !llvm.ptr
+  %empty = llvm.mlir.poison : !llvm.struct<(ptr, i64)>
+  %pointer = llvm.insertvalue %slot, %empty[0] : !llvm.struct<(ptr, i64)>
+  %both = llvm.insertvalue %one, %pointer[1] : !llvm.struct<(ptr, i64)>
+  llvm.cond_br %keep, ^keep, ^replace
+^keep:
+  llvm.return %both : !llvm.struct<(ptr, i64)> // <- stack-escape
+^replace:
+  %replaced = llvm.insertvalue %other, %both[0] : !llvm.struct<(ptr, i64)>
+  llvm.return %replaced : !llvm.struct<(ptr, i64)>
+}
+
+memref.global "private" @latest : memref<!buf> = uninitialized
+
+func.func @view_in_a_global(%c: i1) {
+  %slot = memref.alloca() : memref<8xf32>
+  %half = memref.reinterpret_cast %slot to offset: [0], sizes: [4], strides: [1] : memref<8xf32> to !buf
+  scf.if %c {
+    %global = memref.get_global @latest : memref<!buf>
+    memref.store %half, %global[] : memref<!buf> // <- stack-escape
+  }
+  return
+}
+
+func.func @carried_through_a_loop(%n: index, %given: !buf) -> !buf {
+  %slot = memref.alloca() : !buf
+  %r:2 = affine.for %i = 0 to %n iter_args(%p = %given, %q = %slot) -> (!buf, !buf) {
+    affine.yield %q, %p : !buf, !buf
+  }
+  return %r#0 : !buf // <- stack-escape
+}

@@ -1,9 +1,12 @@
-"""What a switch or an `affine.if` tests."""
+"""What a switch or an `affine.if` tests, and which branch decides a value."""
 
 import re
 
+from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.structure import control_of
 from mlir_lens.ir.dialects import integers
-from mlir_lens.ir.model import Operation
+from mlir_lens.ir.dialects.semantics import Control
+from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.affine import AffineMap
 from mlir_lens.ir.syntax.grammar import parse_attribute
 
@@ -46,3 +49,22 @@ def affine_constraints(op: Operation) -> tuple[AffineMap, list[bool]] | None:
     if not isinstance(map, AffineMap):
         return None
     return map, [relation == "==" for _, relation, _ in constraints]
+
+
+def deciding_branch(value: Value, sources: list[Operand]) -> tuple[Operation, list[Operand]] | None:
+    """The one op that decides which of its sources a value is, with the source for each arm."""
+    if op := value.defining_op:
+        is_choice = control_of(op) is Control.CHOICE and len(sources) == len(op.form.regions)
+        return (op, sources) if is_choice else None
+    join, flow = value.block, control_flow(value.block.region)
+    fork = flow.immediate_dominators.get(join.index)
+    branch = None if fork is None else join.region.block(fork).last
+    if branch is None or len(sources) != len(branch.form.successors):
+        return None
+    chosen = []
+    for _, _, target, passed in branch.successors:
+        if target == join:
+            chosen += (passed or [])[value.index : value.index + 1]
+        elif target and len(flow.predecessors[target.index]) == 1:
+            chosen += [s for s in sources if flow.dominates(target.index, s.op.block.index)][:1]
+    return (branch, chosen) if len(set(chosen)) == len(sources) else None

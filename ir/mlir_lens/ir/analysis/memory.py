@@ -6,8 +6,8 @@ from typing import NamedTuple
 from mlir_lens.ir.analysis.aliases import Use, aliases_of, origins
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.data_layout import data_layout
 from mlir_lens.ir.analysis.effects import effect_of, storage_of
-from mlir_lens.ir.analysis.llvm_sizes import llvm_alloca_bytes, llvm_element_bytes
 from mlir_lens.ir.analysis.sizes import allocation_bytes, bytes_with_sizes, dimensions
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.analysis.trip_counts import repetitions
@@ -61,9 +61,11 @@ def allocation_size(op: Operation) -> Size | None:
     if storage is None:
         return None
     if count := op.operand("arraySize"):
-        if (total := llvm_alloca_bytes(op)) is not None:
-            return Size(storage, total)
-        return Size(storage, llvm_element_bytes(op), [count.spelling])
+        element = op.section.expand(op.attribute_text("elem_type") or "")
+        each, times = data_layout(op).of(element or "").stride, constant_integer(count)
+        if each is None or times is None or times < 0:
+            return Size(storage, each, [count.spelling])
+        return Size(storage, each * times)
     if (total := allocation_bytes(op)) is not None:
         return Size(storage, total)
     type = op.result.type if op.result else None

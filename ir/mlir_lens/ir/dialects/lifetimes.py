@@ -4,8 +4,8 @@
 CONDITIONAL_DEALLOC = "bufferization.dealloc"
 # The one op whose stack memory lowering releases before the function returns.
 ALLOCA_SCOPE, ALLOCA_SCOPE_RETURN = "memref.alloca_scope", "memref.alloca_scope.return"
-# The address of the allocation, which is the same for all its views.
-BASE_ADDRESS = "memref.extract_aligned_pointer_as_index"
+# Gives its `container` with `value` in the field at `position`.
+INSERT_FIELD = "llvm.insertvalue"
 FUNCTION_RETURNS = frozenset({"async.return", "func.return", "gpu.return", "llvm.return"})
 ASYNC_CALL = "async.call"  # its callee may run after it has returned
 DEAD_ENDS = frozenset({"llvm.unreachable", "ub.unreachable"})

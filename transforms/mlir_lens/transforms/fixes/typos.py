@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
-from mlir_lens.ir.analysis.dominance import is_available, may_be_graph_region
 from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.analysis.visibility import available_values
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.dialects.semantics import CALLS
-from mlir_lens.ir.model import Operand, Operation, Region
+from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms.fixes.proposal import Proposal, marked_operand
 from mlir_lens.transforms.rewriter import Rewriter
@@ -21,16 +21,15 @@ def nearest_value(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
     operand = marked_operand(op, diagnostic)
     if operand is None:
         return None
-    names = {name for region in _regions_around(op) for name in _value_names(region)}
-    alike = (pair for pair in _alike(operand.name, names) if _fits(pair[1], operand))
-    return _replacement(op, diagnostic, operand.name, alike)
+    values = [v for v in available_values(op.block, op.index) if _fits(v, operand)]
+    return _replacement(op, diagnostic, operand.name, [v.name for v in values])
 
 
 def nearest_block(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
     # No branch may lead to the entry block.
     names = [block.name for block in op.region.blocks[1:] if block.name]
     written = diagnostic.span.of(op.section.text)
-    return _replacement(op, diagnostic, written, _alike(written, names))
+    return _replacement(op, diagnostic, written, names)
 
 
 def nearest_symbol(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
@@ -42,7 +41,7 @@ def nearest_symbol(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
         if other.form.symbol and (op.name not in CALLS or is_function(other))
     ]
     written = diagnostic.span.of(op.section.text)
-    return _replacement(op, diagnostic, written, _alike(written, names))
+    return _replacement(op, diagnostic, written, names)
 
 
 def nearest_alias(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
@@ -52,32 +51,12 @@ def nearest_alias(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
         for position, statement in enumerate(top.node.statements)
         if statement.form.name[:1] == written[:1] and top.operation(position).start < op.start
     ]
-    return _replacement(op, diagnostic, written, _alike(written, names))
+    return _replacement(op, diagnostic, written, names)
 
 
-def _regions_around(op: Operation) -> Iterator[Region]:
-    for inner in (op, *op.ancestors()):
-        if inner != op and inner.has_trait("IsIsolatedFromAbove"):
-            return
-        yield inner.region
-
-
-def _value_names(region: Region) -> Iterator[str]:
-    for block in region.blocks:
-        yield from (argument.name for argument in block.arguments)
-        for statement in block.node.statements:
-            holes = (result.hole for result in statement.form.results)
-            yield from (statement.names[hole] for hole in holes if hole is not None)
-
-
-def _fits(name: str, operand: Operand) -> bool:
-    op = operand.op
-    value = op.region.lookup(name, operand.slot.number)
-    if value is None or value.defining_op == op:
-        return False
-    if not is_available(value, op) and not may_be_graph_region(value.block.region):
-        return False
-    return operand.type is None or value.type is None or operand.type == value.type
+def _fits(value: Value, operand: Operand) -> bool:
+    is_same_type = operand.type is None or value.type is None or operand.type == value.type
+    return value.number == operand.slot.number and is_same_type
 
 
 def _alike(written: str, names: Iterable[str]) -> Iterator[tuple[float, str]]:
@@ -93,9 +72,9 @@ def _alike(written: str, names: Iterable[str]) -> Iterator[tuple[float, str]]:
 
 
 def _replacement(
-    op: Operation, diagnostic: Diagnostic, written: str, alike: Iterable[tuple[float, str]]
+    op: Operation, diagnostic: Diagnostic, written: str, names: Iterable[str]
 ) -> Proposal | None:
-    ranked = sorted(alike, reverse=True)
+    ranked = sorted(_alike(written, names), reverse=True)
     if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
         return None
     name = ranked[0][1]

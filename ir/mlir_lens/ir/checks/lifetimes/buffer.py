@@ -41,6 +41,7 @@ class Buffer:
         self.is_in_order = True  # False in a region that runs at a time of its own
         self.frees: list[Free] = []
         self._spellings: set[str] = set()
+        self._fields: dict[Value | None, str] = {}  # where each struct holds the address
         # Each of these is a set of paths.
         self._names: dict[Value, Formula] = {}  # on which the value names the buffer
         self.freed = NEVER
@@ -119,11 +120,22 @@ class Buffer:
             self._escape(self._site(operand), how, naming)
         if effect & _HANDS_ON:
             self.handed_on |= naming
+        if op.name == lifetimes.INSERT_FIELD and self.is_stack:
+            return naming if self._stays_in_struct(operand) else NEVER
         if op.name in semantics.SELECTS and Effect.FORWARD in effect:
             first = self._scalars.truth(op.operands[0])
             self._note_select(op, paths, first)
             return naming & first if operand.index == 1 else naming - first
         return naming if Effect.VIEW in effect else NEVER
+
+    def _stays_in_struct(self, operand: Operand) -> bool:
+        """A struct that holds the address, such as a lowered memref, counts as naming it."""
+        op, position = operand.op, operand.op.attribute_text("position")
+        field = position if operand.group == "value" else self._fields.get(operand.value)
+        if field is None or (operand.group != "value" and field == position):
+            return False
+        self._fields[op.result] = field
+        return True
 
     def _note_select(self, op: Operation, paths: Formula, first: Formula) -> None:
         for operand, taken in zip(op.operands[1:], (first, ~first), strict=False):

@@ -105,7 +105,7 @@ class Cells:
 
     def _passed_as(self, value: Value, frame: int) -> Value | None:
         operands = self._calls[frame - 1].operands if frame and _is_parameter(value) else []
-        return operands[value.index].value if value.index < len(operands) else None
+        return operands[value.index].value if 0 <= value.index < len(operands) else None
 
     def _memories(self, address: Value, frame: int) -> Iterator[Memory]:
         for origin in origins(address) if self.holding else ():

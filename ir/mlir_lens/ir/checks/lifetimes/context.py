@@ -24,6 +24,9 @@ def learn(block: Block, scalars: Scalars, reports: Reports) -> None:
             reports.approach.append((arm_taken(owner, region.index), region.entry))
         elif control_of(owner) is Control.FOR and region.entry.arguments:
             scalars.term_of(region.entry.arguments[0])  # reading the counter bounds it
+        elif control_of(owner) is Control.WHILE and region.index == 1:
+            test = owner.regions[0].entry.last
+            scalars.assume(scalars.truth(test.operand("condition") if test else None))
         block = owner.block
 
 

@@ -17,8 +17,8 @@ from mlir_lens.ir.dialects.semantics import Effect, Storage
 from mlir_lens.ir.model import Operation, Region, Value, index
 from mlir_lens.ir.syntax.types import MemRefType
 
-# Steps, each a microsecond or two. A buffer gets more for each op that touches it.
-_PER_BUFFER, _PER_FUNCTION, _PER_CHARACTER = 40_000, 400_000, 2
+# Steps, each a few microseconds. A buffer gets more for each op that touches it.
+_PER_BUFFER, _PER_FUNCTION, _PER_CHARACTER = 40_000, 400_000, 1
 _STARTS_A_RUN = Effect.FREE | Effect.CALL | Effect.STORE
 
 

@@ -53,7 +53,7 @@ class Roles(dict[str, Role]):
             (semantics.STORES, Role.STORE),
             (semantics.CALLS, Role.CALL),
             (lifetimes.FUNCTION_RETURNS, Role.RETURN),
-            ({*semantics.SELECTS, *semantics.LOOP_INITS}, Role.MOVE),
+            ({*semantics.SELECTS, *semantics.LOOP_INITS, lifetimes.INSERT_FIELD}, Role.MOVE),
             ((integers.IF,), Role.IF),
         ):
             if name in names:

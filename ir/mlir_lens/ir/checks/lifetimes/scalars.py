@@ -6,7 +6,7 @@ from functools import reduce
 
 from mlir_lens.ir.analysis import forwarding
 from mlir_lens.ir.analysis.arithmetic import integer_width, predicate_of, signed
-from mlir_lens.ir.analysis.branches import affine_constraints, switch_cases
+from mlir_lens.ir.analysis.branches import affine_constraints, deciding_branch, switch_cases
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.dominance import block_dominates
@@ -156,14 +156,17 @@ class Scalars:
 
     def _forwarded(self, value: Value) -> Term | None:
         """For control flow that the run has not gone through."""
-        op, sources = value.defining_op, forwarding.sources(value)
-        control = control_of(op) if op else None
-        if op and sources and control is Control.CHOICE and len(sources) == len(op.form.regions):
-            term = self.term(sources[0])
-            for arm, source in zip(self.arms(op, len(sources)), sources, strict=True):
-                term = self.terms.choose(arm, self.term(source), term)
-            return term
-        return self.term(sources[0]) if sources and len(sources) == 1 else None
+        sources = forwarding.sources(value) or []
+        if len(sources) == 1:
+            return self.term(sources[0])
+        decided = deciding_branch(value, sources)
+        if decided is None:
+            return None
+        branch, sources = decided
+        term = self.term(sources[0])
+        for arm, source in zip(self.arms(branch, len(sources)), sources, strict=True):
+            term = self.terms.choose(arm, self.term(source), term)
+        return term
 
     def _extreme(self, op: Operation, name: str, operands: list[Operand], combine: str) -> Term:
         map = op.attribute(name)

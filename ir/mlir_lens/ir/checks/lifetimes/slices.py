@@ -11,7 +11,7 @@ from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import Budget
 from mlir_lens.ir.checks.lifetimes.screening import MAX_CALLS
-from mlir_lens.ir.dialects.lifetimes import FREEING_FUNCTIONS
+from mlir_lens.ir.dialects.lifetimes import FREEING_FUNCTIONS, INSERT_FIELD
 from mlir_lens.ir.dialects.semantics import READING_FUNCTIONS, Effect
 from mlir_lens.ir.model import Block, Operand, Operation, Region, Value
 
@@ -89,6 +89,8 @@ def _uses_with_views(
 
 
 def _interest(use: Operand, effect: Effect, callees: Callees, depth: int) -> Interest:
+    if use.op.name == INSERT_FIELD:
+        return Interest.CHANGES
     if not effect & ~_HARMLESS:
         return Interest.ACCESSES
     if not effect & ~(_HARMLESS | _OPAQUE):

@@ -81,4 +81,6 @@ def _may_be_reset(alloca: Operation, outermost: Operation) -> bool:
 
 def _loop_words(loop: Operation, times: int | None) -> str:
     what = "the loop that starts here" if loop.form.kind is Kind.LABEL else "this loop"
-    return f"{what} has no constant trip count" if times is None else f"{what} runs {times:,} times"
+    if times is None:
+        return f"{what} has no constant trip count"
+    return f"{what} runs {'once' if times == 1 else f'{times:,} times'}"

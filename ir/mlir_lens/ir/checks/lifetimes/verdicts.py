@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mlir_lens.ir.analysis.sizes import declared_index_bitwidth
 from mlir_lens.ir.checks.lifetimes.callees import Callees, versions
 from mlir_lens.ir.diagnostics import Diagnostic, Related
 from mlir_lens.ir.model import Operation, Region, index
@@ -50,8 +49,8 @@ def _types(home: Region) -> int:
     def digest() -> int:
         chunks = (placed.chunk for placed in index.placed_chunks(home.section.node.root))
         aliases = tuple(alias for chunk in chunks for alias in _aliases(chunk))
-        first = home.entry.first
-        return hash((aliases, declared_index_bitwidth(first) if first else None))
+        modules = (home.parent_op, *home.parent_op.ancestors()) if home.parent_op else ()
+        return hash((aliases, *(module.form.template for module in modules)))
 
     return home.section.remembered(("types", home), digest)
 
