@@ -64,3 +64,14 @@ func.func @f(%c: i1) {
   }
   return
 }
+// -----
+// An alias inside a function.
+func.func @f(%i: index) {
+  #next = affine_map<(d0) -> (d0 + 1)> // <- syntax
+  %j = affine.apply #next(%i)
+  return
+}
+// -----
+// A label outside any region.
+^start: // <- syntax
+"loom.op"() : () -> ()

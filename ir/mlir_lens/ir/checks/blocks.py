@@ -85,7 +85,7 @@ def _position(op: Operation) -> Iterator[Finding]:
                 cause=following,
                 explains=[op.block],
             )
-    elif following is None and op.spec and not op.form.successors:
+    elif op == op.block.last and op.spec and not op.form.successors:
         problem = f"the block ends with {quoted(op.name)}, which is not a terminator"
         yield from _unterminated(op.block, op.name_span, problem)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mlir_lens.ir.checks.findings import Finding, error, quoted
 from mlir_lens.ir.model import Operation
-from mlir_lens.ir.syntax.form import Form, Reading
+from mlir_lens.ir.syntax.form import Form, Kind, Reading
 from mlir_lens.ir.text import Span
 
 # Any other name would have taken these letters in, so the name before them is a number.
@@ -28,6 +28,18 @@ def check(op: Operation) -> Iterator[Finding]:
         span = op.span_of(name)
         problem = "is not a value's name: one that starts with a digit can hold only digits"
         yield error("syntax", f"{quoted(span.of(op.section.text))} {problem}", span)
+    elif form.kind is Kind.ALIAS and _is_certainly_nested(op):
+        message = f"{quoted(op.name)} is defined inside a region: aliases belong at the top level"
+        yield error("syntax", message, op.name_span, explains=[op.name])
+    elif form.kind is Kind.LABEL and op.parent_op is None:
+        yield error("syntax", "a block label must be inside a region", op.name_span)
+
+
+def _is_certainly_nested(op: Operation) -> bool:
+    """After a missing brace, or in the braces of an unknown op, it may only seem so."""
+    owner = op.parent_op
+    is_closed = all(inner.region.node.is_closed for inner in (op, *op.ancestors()))
+    return owner is not None and owner.is_exact and is_closed
 
 
 def malformed_name(form: Form) -> Span | None:

@@ -167,6 +167,12 @@ class Ledger:
         if name:
             self.symbols += [(f"{name}::{inner}", type) for inner, type in signatures.items()]
 
+    def reject_aliases(self, count: int) -> None:
+        """Those beyond the first `count` were defined inside a region."""
+        self.suspects.update(self.aliases[count:])
+        del self.aliases[count:]
+        self.known_aliases = set(self.aliases)
+
     def define_aliases(self, names: Collection[str]) -> None:
         count = len(self.known_aliases)
         self.aliases += names

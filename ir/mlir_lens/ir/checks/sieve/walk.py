@@ -30,6 +30,7 @@ def summary_of_section(root: RegionNode) -> Summary:
     summary = walk.summary()
     undefined = summary.location_uses - walk.known_aliases
     owed = {*summary.uses, *summary.alias_uses, *undefined, *summary.needs_scope}
+    owed.update(index.labels(root))
     return summary._replace(suspects=owed.union(summary.suspects))
 
 
@@ -153,6 +154,7 @@ class _Walk(Ledger):
     def _regions(self, statement: Statement, owner: Owner) -> None:
         form, names, values = statement.form, statement.names, self.values
         size, scopeless, outer_uses = len(values), len(self.needs_scope), self.uses
+        alias_count = len(self.aliases)
         if owner.is_isolated:
             self.uses = {}
         for brace, arguments in zip(form.regions, owner.arguments, strict=True):
@@ -175,6 +177,8 @@ class _Walk(Ledger):
                 self.close_scope(size)
             if owner.table is Table.YES or len(self.symbols) > marks[0]:
                 self.close_symbols(owner.table, form.symbol.text if form.symbol else None, marks)
+        if len(self.aliases) > alias_count:
+            self.reject_aliases(alias_count)
         if owner.is_scope:
             del self.needs_scope[scopeless:]
         if owner.is_isolated:
