@@ -44,6 +44,8 @@ def test_workspace_symbols_come_from_open_buffers_and_from_disk(tmp_path):
         assert location["range"]["start"] == {"line": 0, "character": 18}
         (tmp_path / "dé/a.mlir").write_text("func.func private @conv()\n")
         assert set(search("")) == {"@conv", "@matmul_unsaved"}
+        editor.configure(exclude=["/dé/"])
+        assert set(search("")) == {"@matmul_unsaved"}
 
 
 def test_folding(editor):

@@ -35,6 +35,7 @@ class Server(LanguageServer):
         self.sources = ConfigurationSources(flags, verifier, self.show_once)
         self.scheduler, self.collector = Scheduler(), Collector()
         self.verifications: dict[str, asyncio.Task[None]] = {}  # the latest of each document
+        self.file_search: asyncio.Task[dict[Path, Path]] | None = None
         # For files that are not open, with the time and size that the file had.
         self.file_symbols: dict[Path, tuple[object, list[types.SymbolInformation]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()

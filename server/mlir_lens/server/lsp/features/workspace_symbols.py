@@ -1,13 +1,14 @@
 """Symbols of the open documents and of the .mlir files in the workspace's folders."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from lsprotocol import types
 
 from mlir_lens.ir import Snapshot, parse
-from mlir_lens.server.cli.discovery import discover
+from mlir_lens.server.cli.discovery import Patterns, discover
 from mlir_lens.server.files import read_text
 from mlir_lens.server.lsp.configuration import path_of
 from mlir_lens.server.lsp.features import outline
@@ -15,7 +16,7 @@ from mlir_lens.server.lsp.matching import matcher
 from mlir_lens.server.lsp.positions import Positions
 from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
 from mlir_lens.server.lsp.server import Server
-from mlir_lens.server.settings import SettingsError
+from mlir_lens.server.settings import Settings, SettingsError
 
 Symbols = list[types.SymbolInformation]
 
@@ -25,15 +26,20 @@ _LARGEST_FILE = 1 << 20
 
 
 async def search(server: Server, params: types.WorkspaceSymbolParams) -> Symbols:
-    return await server.scheduler.finish(_search(server, params.query), None, Priority.BACKGROUND)
+    # Each letter of a query cancels the last request, so they share a walk that is under way.
+    if server.file_search is None or server.file_search.done():
+        folders = {folder: server.sources.of(folder).settings for folder in server.folders}
+        server.file_search = asyncio.create_task(asyncio.to_thread(_files, folders))
+    steps = _search(server, await asyncio.shield(server.file_search), params.query)
+    return await server.scheduler.finish(steps, None, Priority.BACKGROUND)
 
 
-def _search(server: Server, query: str) -> Steps[Symbols]:
+def _search(server: Server, files: Mapping[Path, Path], query: str) -> Steps[Symbols]:
     documents, symbols = list(server.documents.values()), []
     for document in documents:
         symbols += yield from _symbols(document.uri, document.snapshot, document.positions)
     opened = {path.resolve() for document in documents if (path := path_of(document.uri))}
-    paths = [path for path in _files(server) if path.resolve() not in opened]
+    paths = [path for real, path in files.items() if real not in opened]
     for gone in server.file_symbols.keys() - set(paths):
         del server.file_symbols[gone]
     for path in paths:
@@ -47,11 +53,17 @@ def _search(server: Server, query: str) -> Steps[Symbols]:
     return found[:_MOST_RESULTS]
 
 
-def _files(server: Server) -> Iterable[Path]:
-    for folder in server.folders:
+def _files(folders: Mapping[Path, Settings]) -> dict[Path, Path]:
+    """Each file once, by its real path. It runs on a thread, since a checkout may be huge."""
+    found = {}
+    for folder, settings in folders.items():
+        excluded = Patterns(settings.root or folder.resolve(), settings.exclude)
         with suppress(OSError, SettingsError):  # a wrong setting is reported where it is read
-            sources, _ = discover([str(folder)], server.sources.of(folder).settings.exclude)
-            yield from (source.path for source in sources)
+            for source in discover([str(folder)], ())[0]:
+                real = source.path.resolve()
+                if not excluded.verdict(real, is_folder=False):
+                    found[real] = source.path
+    return found
 
 
 def _symbols_on_disk(server: Server, path: Path) -> Steps[Symbols]:
