@@ -2,6 +2,7 @@ import pytest
 
 from mlir_lens.ir import parse
 from mlir_lens.transforms import Options, Plan, RewriteError, apply, plan
+from mlir_lens.transforms.outcomes import EarlierError
 from mlir_lens.transforms.rewriter import Rewriter
 
 SOURCE = """\
@@ -18,7 +19,7 @@ func.func @f() {
 def after(rewrite, source=SOURCE):
     """The text after `rewrite(rewriter, a, b)`."""
     snapshot = parse(source)
-    a, b = snapshot.operations("arith.constant", "arith.addi")
+    a, b, *_ = snapshot.operations("arith.constant", "arith.addi")
     return apply(Plan(a, "test", lambda rewriter: rewrite(rewriter, a, b))).snapshot.text
 
 
@@ -70,6 +71,13 @@ def test_rewrite_that_makes_an_error_is_not_applied():
 def test_error_that_was_there_does_not_stop_a_rewrite():
     source = SOURCE.replace("return", "my.use %missing\n    return")
     assert "addi" not in after(lambda rewriter, a, b: rewriter.erase(b), source)
+
+
+def test_new_error_beside_an_old_one_is_a_refusal_that_points_at_the_old():
+    source = SOURCE.replace("return", "%a = arith.constant 2 : i32\n    return")
+    with pytest.raises(EarlierError) as raised:
+        after(lambda rewriter, a, b: rewriter.insert_after(b, ["my.use %gone"]), source)
+    assert raised.value.refusal.span.start == source.rindex("%a")
 
 
 def test_transform_on_another_op_says_what_it_is_for():

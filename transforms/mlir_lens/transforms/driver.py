@@ -12,6 +12,7 @@ from mlir_lens.transforms.edit_lists import OffsetMap, compose
 from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import (
     Assumption,
+    EarlierError,
     Outcome,
     Plan,
     Refusal,
@@ -35,8 +36,13 @@ def checked_result(rewriter: Rewriter) -> Snapshot:
     except ValueError as error:
         raise RewriteError(f"the rewrite contradicts itself: {error}") from error
     if found := errors(result):
-        known = Counter(error.code for error in errors(rewriter.snapshot))
-        for code in Counter(error.code for error in found) - known:
+        earlier = errors(rewriter.snapshot)
+        for code in Counter(e.code for e in found) - Counter(e.code for e in earlier):
+            if earlier:
+                edited = rewriter.edits[0].span.start
+                nearest = min(earlier, key=lambda error: abs(error.span.start - edited))
+                reason = f"an error has to be fixed first: {nearest.message}"
+                raise EarlierError(Refusal("not-understood", reason, nearest.span))
             message = next(error.message for error in found if error.code == code)
             raise RewriteError(f"the rewritten text would have a new error: {message}")
     return result
@@ -116,7 +122,11 @@ class Rounds:
 
     def advance(self, rewriter: Rewriter) -> None:
         """Make the rewriter's edits of the current snapshot."""
-        result = checked_result(rewriter)
+        try:
+            result = checked_result(rewriter)
+        except EarlierError as error:
+            span = self.original(error.refusal.span)
+            raise EarlierError(replace(error.refusal, span=span)) from None
         self.edits = compose(self.edits, rewriter.edits, self.snapshot.text)
         self.snapshot, self._offsets = result, OffsetMap(self.edits)
 
@@ -135,8 +145,11 @@ class Rounds:
 def run_everywhere(
     transform: Transform, snapshot: Snapshot, options: Options, unsafe: bool
 ) -> Outcome:
-    if transform.everywhere:
-        return transform.everywhere(snapshot, options, unsafe)
-    rounds = Rounds(snapshot, options, unsafe)
-    rounds.run(transform, transform.candidates(snapshot))
+    try:
+        if transform.everywhere:
+            return transform.everywhere(snapshot, options, unsafe)
+        rounds = Rounds(snapshot, options, unsafe)
+        rounds.run(transform, transform.candidates(snapshot))
+    except EarlierError as error:
+        return Outcome(snapshot, 0, [error.refusal], [], [], [])
     return rounds.outcome()

@@ -57,3 +57,11 @@ class Outcome:
 
 class RewriteError(Exception):
     """A rewrite made an error of its own. That is a bug in mlir-lens, and nothing is applied."""
+
+
+class EarlierError(RewriteError):
+    """The same in a text that had errors already. They may have hidden a use, and are no bug."""
+
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(refusal.reason)
+        self.refusal = refusal

@@ -18,6 +18,7 @@ from mlir_lens.server.files import encode, write_atomically
 from mlir_lens.server.settings import load_settings
 from mlir_lens.server.settings.keys import unknown
 from mlir_lens.transforms import Options, Refusal, RewriteError, apply, apply_everywhere, plan
+from mlir_lens.transforms.outcomes import EarlierError
 from mlir_lens.transforms.registry import TRANSFORMS, target_on_line
 
 # The cycle collector's default of 700 has it walk a large tree again and again.
@@ -45,6 +46,8 @@ def run_apply(arguments: Namespace, overrides: Mapping[str, object]) -> Status:
     try:
         attempt_with = _on_line if arguments.line else _everywhere
         attempt = attempt_with(arguments, snapshot, settings.options, locator)
+    except EarlierError as error:
+        attempt = Attempt(None, [_refused(error.refusal, locator)])
     except RewriteError as error:
         raise CommandError(f"{source.name} is unchanged, for a bug in {name}: {error}") from error
 

@@ -17,6 +17,7 @@ from mlir_lens.server.lsp.traversal import operations_in
 from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS, SettingsError, unknown, validated
 from mlir_lens.transforms import Options, Plan, Refusal, apply
 from mlir_lens.transforms.driver import plan_for
+from mlir_lens.transforms.outcomes import EarlierError
 from mlir_lens.transforms.registry import TRANSFORMS, ops_at
 from mlir_lens.transforms.transform import Transform
 
@@ -53,6 +54,8 @@ class Offer:
             return self
         try:
             return replace(self, edits=apply(self.outcome).edits)
+        except EarlierError as error:
+            return replace(self, outcome=error.refusal)
         except Exception as error:
             return replace(self, outcome=_bug(self.transform, self.op, error))
 
