@@ -18,11 +18,15 @@ export async function findExecutable(): Promise<string> {
     const found = await which(candidate, { nothrow: true });
     if (found) return found;
   }
+  if (named) {
+    throw new Error(`The setting mlirLens.path names ${named}, which is not an executable file.`);
+  }
+  const where = vscode.workspace.isTrusted
+    ? "or in the workspace's .venv"
+    : "(the workspace's .venv is used only once you trust it)";
   throw new Error(
-    named
-      ? `The setting mlirLens.path names ${named}, which is not an executable file.`
-      : `${NAME} is not on PATH or in the workspace's .venv. Install it by running` +
-          ` "pipx install ." in a clone of its repository, or set mlirLens.path.`,
+    `${NAME} is not on PATH ${where}. Install it by running "pipx install ." in a clone of its` +
+      " repository, or set mlirLens.path.",
   );
 }
 
