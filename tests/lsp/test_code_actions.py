@@ -76,7 +76,6 @@ def test_transforms_request_lists_options_and_preview_rewrites(editor):
     )
     preview = editor.request("mlirLens/preview", found["target"])
     assert preview["text"] == buffer.after(preview["edit"]) == PROMOTED
-    assert "+  %tile = memref.alloca()" in preview["diff"]
 
 
 def test_transforms_of_a_range(editor):

@@ -94,7 +94,7 @@ def test_assumption_is_named(editor):
 
 def test_long_diff_is_cut_with_a_count(editor):
     cases = "".join(
-        f"case {n} {{\n  memref.dealloc %m : memref<4xf32>\n  scf.yield\n}}\n" for n in range(30)
+        f"case {n} {{\n  memref.dealloc %m : memref<4xf32>\n  scf.yield\n}}\n" for n in range(100)
     )
     text = editor.open(
         "func.func @f(%i: index) {\n%m = memref.$0alloc() : memref<4xf32>\nscf.index_switch %i\n"
@@ -104,7 +104,7 @@ def test_long_diff_is_cut_with_a_count(editor):
         r"(?s)to the stack.*?```diff\n(.*?)\n```\n\n… and (\d+) more", text
     ).groups()
     assert len(diff.split("\n")) == 40
-    assert len(re.findall(r"(?m)^[-+]", diff)) + int(rest) == 32
+    assert len(re.findall(r"(?m)^[-+]", diff)) + int(rest) == 102
 
 
 def test_buffer(editor):

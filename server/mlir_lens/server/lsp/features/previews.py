@@ -7,7 +7,6 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 
 from mlir_lens.ir.text import apply_edits
-from mlir_lens.server.diff import unified_diff
 from mlir_lens.server.lsp.configuration import kebab_case
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.offers import Offer, Target, offer_for, offers_at, offers_in
@@ -50,11 +49,10 @@ def _preview(document: Document, target: Target) -> Steps[dict[str, Any]]:
     offer = offer.written()
     yield
     if offer.edits is None:
-        return _verdict(document, offer) | dict.fromkeys(("edit", "text", "diff"))
+        return _verdict(document, offer) | dict.fromkeys(("edit", "text"))
     return _verdict(document, offer) | {
         "edit": document.workspace_edit(offer.edits),
         "text": apply_edits(document.text, offer.edits),
-        "diff": "".join(unified_diff(document.text, offer.edits)),
     }
 
 

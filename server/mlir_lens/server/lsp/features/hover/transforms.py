@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from mlir_lens.ir import Span, TextEdit
@@ -10,6 +10,7 @@ from mlir_lens.server.diff import unified_diff
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.markdown import bullets, counted, fence, line_link, paragraphs, prose
 from mlir_lens.server.lsp.offers import Offer, offers_at
+from mlir_lens.server.lsp.positions import Positions
 from mlir_lens.server.lsp.scheduler import Steps
 from mlir_lens.transforms import Plan, Refusal
 
@@ -32,11 +33,11 @@ def describe(document: Document, offset: int) -> Steps[list[str]]:
             why = _located(document, offer.outcome.reason, offer.outcome.span)
             refused.append(f"**{prose(offer.title)}** is not possible: {why}.")
         else:
-            parts.append(_preview(document, offer, offer.outcome))
+            parts.append((yield from _preview(document, offer, offer.outcome)))
     return [*parts, paragraphs(*refused)]
 
 
-def _preview(document: Document, offer: Offer, plan: Plan) -> str:
+def _preview(document: Document, offer: Offer, plan: Plan) -> Steps[str]:
     heading = [f"**{prose(offer.title)}**"]
     if document.client.has_command_links:
         arguments = quote(json.dumps([offer.target(document)], separators=(",", ":")), safe="")
@@ -46,7 +47,7 @@ def _preview(document: Document, offer: Offer, plan: Plan) -> str:
     remarks += [f"Left alone: {_located(document, r.reason, r.span)}." for r in plan.refusals]
     if len(remarks) > _MOST_REMARKS:
         remarks[_MOST_REMARKS:] = [f"… and {len(remarks) - _MOST_REMARKS:,} more"]
-    diff = _diff(document, offer.edits) if offer.edits else None
+    diff = (yield from _diff(document, offer.edits)) if offer.edits else None
     return paragraphs(" · ".join(heading), bullets(assumed), diff, bullets(remarks))
 
 
@@ -54,28 +55,47 @@ def _located(document: Document, sentence: str, span: Span) -> str:
     return f"{prose(sentence)} ({line_link(document, span)})"
 
 
-def _diff(document: Document, edits: Sequence[TextEdit]) -> str:
-    """Made from the lines near the edits, since merely counting the others takes milliseconds."""
-    positions = document.positions
-    first = max(0, positions.line_of(edits[0].span.start) - 1)
-    start = positions.line_start(first)
-    end = positions.line_start(positions.line_of(edits[-1].span.end) + 2)
-    nearby = [TextEdit(Span(a - start, b - start), _with_line_feeds(new)) for (a, b), new in edits]
-    hunks = unified_diff(_with_line_feeds(document.text[start:end]), nearby, context=1)
-    lines = [line for line in hunks if not line.startswith("\\")]
+def _diff(document: Document, edits: Sequence[TextEdit]) -> Steps[str]:
+    lines: list[str] = []
+    for batch in _batches(document.positions, edits):
+        lines += _hunks(document.positions, batch)
+        yield
     shown, rest = lines[:_MOST_DIFF_LINES], lines[_MOST_DIFF_LINES:]
     bodies = [line[1:] for line in shown if line[0] != "@" and line[1:].strip()]
     # A hover is narrow.
     indent = min((len(body) - len(body.lstrip()) for body in bodies), default=0)
-    shown = [
-        f"@@ line {first + int(hunk[1])} @@"
-        if (hunk := _HUNK.match(line))
-        else line[0] + line[1 + indent :]
-        for line in shown
-    ]
+    shown = [line if line[0] == "@" else line[0] + line[1 + indent :] for line in shown]
     changed = sum(line[0] in "+-" for line in rest)
     more = f"… and {counted(changed, 'more changed line')}" if changed else None
     return paragraphs(fence("diff", shown), more)
+
+
+def _batches(positions: Positions, edits: Sequence[TextEdit]) -> Iterator[list[TextEdit]]:
+    """Runs of edits on separate lines. The first is longer than what a hover shows."""
+    batch: list[TextEdit] = []
+    lines, last = 0, -1
+    for edit in edits:
+        if positions.line_of(edit.span.start) > last:
+            if lines > _MOST_DIFF_LINES:
+                yield batch
+                batch, lines = [], 0
+            lines += 1
+        batch.append(edit)
+        last = positions.line_of(max(edit.span.start, edit.span.end - 1))
+    yield batch
+
+
+def _hunks(positions: Positions, edits: Sequence[TextEdit]) -> Iterator[str]:
+    """Made from the lines near the edits, since merely counting the others takes milliseconds."""
+    first = max(0, positions.line_of(edits[0].span.start) - 1)
+    start = positions.line_start(first)
+    end = positions.line_start(positions.line_of(edits[-1].span.end) + 2)
+    nearby = [TextEdit(Span(a - start, b - start), _with_line_feeds(new)) for (a, b), new in edits]
+    for line in unified_diff(_with_line_feeds(positions.text[start:end]), nearby, context=1):
+        if hunk := _HUNK.match(line):
+            yield f"@@ line {first + int(hunk[1])} @@"
+        elif not line.startswith("\\"):
+            yield line
 
 
 def _with_line_feeds(text: str) -> str:
