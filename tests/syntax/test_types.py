@@ -69,6 +69,7 @@ def test_what_is_no_type(text):
         ("tensor<?xf32>", "tensor<4xf32>", True),
         ("vector<[4]xf32>", "vector<4xf32>", True),
         ("!llvm.ptr", "i64", True),
+        ("!llvm.ptr", "!llvm.ptr<2>", True),
         ("si8", "i8", True),
     ],
 )

@@ -1,5 +1,6 @@
 """Types that follow from other types, and when two types are certainly not the same."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from mlir_lens.ir.syntax.types import (
     Type,
     VectorType,
 )
+
+_PLAIN_POINTER = re.compile(r"!llvm\.ptr(?:<([0-9]{1,9})>)?")
 
 
 class Derived(NamedTuple):
@@ -52,7 +55,8 @@ def differ(one: Type | None, other: Type | None) -> bool:
     match one, other:
         case DialectType(), DialectType():
             # A dialect may have several spellings for one body, such as its default parameters.
-            return one.name != other.name
+            spaces = {_address_space(one), _address_space(other)}
+            return one.name != other.name or (None not in spaces and len(spaces) > 1)
         case MemRefType(), MemRefType():
             return _shapes_differ(one, other) or _placements_differ(one, other)
         case TensorType(), TensorType():
@@ -75,6 +79,12 @@ def _may_be_any(type: Type) -> bool:
         return False
     dialect, dot, _ = type.name[1:].partition(".")
     return not dot or not is_upstream(dialect)
+
+
+def _address_space(type: DialectType) -> int | None:
+    """None unless it is a pointer whose address space is plain to see."""
+    plain = _PLAIN_POINTER.fullmatch(str(type))
+    return int(plain[1] or 0) if plain else None
 
 
 def _shapes_differ(
