@@ -169,6 +169,8 @@ def test_type_is_carried_through(body):
 
 def test_generic_form():
     body = "\n".join(USERS[name] for name in ("inner loop", "vector and atomic"))
+    body += "\n%r = memref.reinterpret_cast %buf to offset: [0], sizes: [%n], strides: [1]"
+    body += " : memref<4xi32> to memref<?xi32>\n" + show("%r", "memref<?xi32>", name="%u")
     source = program(body, after="memref.dealloc %buf : memref<4xi32>").replace("$0", "")
     outcome = apply_everywhere(NAME, parse(mlir_opt(source, "--mlir-print-op-generic")))
     assert outcome.applied == 1

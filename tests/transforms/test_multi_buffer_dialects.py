@@ -116,6 +116,11 @@ def test_stated_effects_need_no_assumption():
     assert "my.release %buf : memref<2x8xf32, 2>" in result
 
 
+def test_operand_that_shares_the_written_type_is_cast():
+    result = apply(described(program(f"my.load %in into %buf : {TILE}\n{LOAD}"), STATED))
+    assert f"my.load %in_strided into %buf_slot : {SLOT}" in result.snapshot.text
+
+
 @pytest.mark.parametrize(
     ("body", "code"),
     [

@@ -41,7 +41,9 @@ def test_insertion_goes_below_a_trailing_comment(newline):
 
 
 def test_ops_that_share_a_line():
-    source = "func.func @f() { %a = arith.constant 1 : i32 %b = arith.addi %a, %a : i32 func.return }"
+    source = (
+        "func.func @f() { %a = arith.constant 1 : i32 %b = arith.addi %a, %a : i32 func.return }"
+    )
     text = after(lambda rewriter, a, b: rewriter.erase(b), source)
     assert text == "func.func @f() { %a = arith.constant 1 : i32 func.return }"
 

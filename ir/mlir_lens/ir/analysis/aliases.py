@@ -5,6 +5,7 @@ values; into local memory that the buffer is stored in and out again; and throug
 that the file defines, which are summarised once for each argument.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from mlir_lens.ir.analysis import forwarding
 from mlir_lens.ir.analysis.calls import callee_name, callee_of, has_body
 from mlir_lens.ir.analysis.effects import effect_of, storage_of, viewed
 from mlir_lens.ir.dialects.semantics import COPIES, LOADS, READING_FUNCTIONS, STORES, Effect
-from mlir_lens.ir.model import Operand, Operation, Value
+from mlir_lens.ir.model import Operand, Operation, Region, Value
 
 # How many loads away from the buffer its holders are followed.
 _MAX_DEPTH = 3
@@ -48,6 +49,10 @@ class Aliases:
     def having(self, effect: Effect) -> list[Use]:
         """The uses with any of the effects."""
         return [use for use in self.uses if use.effect & effect]
+
+    def uses_in(self, region: Region) -> list[Use]:
+        first, last = (bisect_left(self.uses, at, key=lambda u: u.op.start) for at in region.span)
+        return self.uses[first:last]
 
     def is_certain(self, value: Value | None) -> bool:
         """Whether the value can name no other buffer. In a loop it may be an earlier instance."""

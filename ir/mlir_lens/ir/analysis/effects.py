@@ -35,8 +35,9 @@ def effect_of(operand: Operand) -> Effect:
         return Effect.RETURN if op.parent_op and is_function(op.parent_op) else Effect.UNKNOWN
     if "LinalgOp" in spec.traits:
         # Whether the body reads its output is for those who need to know.
-        effect = Effect.READ if group in ("input", "inputs") else Effect.READ | Effect.WRITE
-        return effect | Effect.DERIVE if op.form.results else effect
+        if group in ("input", "inputs"):
+            return Effect.READ  # a tensor result shares memory with its output alone
+        return Effect.READ | Effect.WRITE | (Effect.DERIVE if op.form.results else Effect.NONE)
     return _declared_effect(operand)
 
 

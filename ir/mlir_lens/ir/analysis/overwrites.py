@@ -64,7 +64,8 @@ class _Walk:
         depth: int = 0,
     ) -> None:
         self._buffer, self._region, self._trusts = buffer, region, trusts
-        self._barriers, self._depth = barriers, depth
+        self._barriers, self._depth = set(barriers), depth
+        self._around_barriers = {op for barrier in barriers for op in barrier.ancestors()}
         geometry = geometry_of(buffer)
         placeholder = Footprint(Polynomial.of(unknown_for(buffer)), frozenset())
         self.whole = (geometry and accesses.whole_view(geometry)) or placeholder
@@ -72,7 +73,7 @@ class _Walk:
         self._counters: list[Counter] = []
         self._has_known_write = False
         self._uses: dict[Operation, list[Use]] = defaultdict(list)
-        for use in aliases_of(buffer).uses:
+        for use in aliases_of(buffer).uses_in(region):
             # What a branch or yield takes on may be read when this is another buffer.
             if (
                 barriers
@@ -81,7 +82,7 @@ class _Walk:
                 and use.op.region == region
             ):
                 self._uses[use.op].append(use._replace(effect=Effect.RETURN))
-            elif use.effect & _ACCESS and region.span.covers(use.op.span):
+            elif use.effect & _ACCESS:
                 self._uses[use.op].append(use)
         self._visited: dict[Block, set[Operation]] = defaultdict(set)
         for op in (*self._uses, *barriers):
@@ -96,7 +97,9 @@ class _Walk:
 
     def _through_region(self, region: Region, before: Written) -> Written:
         flow = control_flow(region)
-        loses_data = any(region.span.covers(barrier.span) for barrier in self._barriers)
+        loses_data = region.parent_op in self._around_barriers or (
+            region == self._region and bool(self._barriers)
+        )
         after: dict[int, Written] = {}
         for number in flow.order:
             # Writes only add up, so an edge that goes back to a dominator brings nothing less.
@@ -132,7 +135,7 @@ class _Walk:
             ends = [self._through_region(region, before) for region in regions]
             may_skip = control is Control.CHOICE and len(regions) < 2
             return self._meet([*ends, before] if may_skip else ends)
-        if any(op.contains(barrier) for barrier in self._barriers):
+        if op in self._around_barriers:
             for region in regions:
                 self._through_region(region, _NOTHING)
             return _NOTHING

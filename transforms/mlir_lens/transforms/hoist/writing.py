@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from mlir_lens.ir.dialects import semantics
-from mlir_lens.ir.model import Operation, Value, index
+from mlir_lens.ir.model import Operation, Region, Value, index
 from mlir_lens.ir.text import TextEdit
 from mlir_lens.transforms import layout
 from mlir_lens.transforms.hoist.moves import Edge, Move, sizes_left_behind
@@ -35,25 +35,30 @@ def take_sizes(rewriter: Rewriter, move: Move) -> dict[Value, str]:
 
 def _is_name_taken(value: Value, anchor: Operation) -> bool:
     """Whether another value of that name is defined where this one would come into scope."""
-    name, pending = value.name, [anchor.region]
-    is_straight = anchor.region.block_count == 1
+    region, name = anchor.region, value.name
+    scopes = anchor.section.remembered(("scopes", region, name), lambda: _scopes(region, name))
+    # In a single block, a scope that has ended before the new place does no harm.
+    start = anchor.start if region.block_count == 1 else 0
+    last = [scope for scope in scopes[-2:] if scope != value.block.region]
+    return any(scope.span.end > start for scope in last)
+
+
+def _scopes(outermost: Region, name: str) -> list[Region]:
+    """The regions that define `%name`, in the order in which they end."""
+    found, pending = [], [outermost]
     while name and pending:
         region = pending.pop()
-        if region != value.block.region and index.defines(region.node, name):
-            return True
+        owner = region.parent_op if region != outermost else None
+        guess = owner and owner.guessed_argument(name)
+        if (
+            index.defines(region.node, name)
+            or (owner and owner.head_argument(name, region.index))
+            or (guess and region.lookup(name) == guess)
+        ):
+            found.append(region)
         for block, position, statement in index.mentions(region.node, name):
-            op = region.block(block).operation(position) if statement.regions else None
-            if op and (op.span.end > anchor.start or not is_straight):
-                for number, inner in enumerate(op.regions):
-                    if op.head_argument(name, number):
-                        return True
-                    pending.append(inner)
-                guess = op.guessed_argument(name)
-                if guess and any(
-                    use.slot == guess.slot and use.value != value for use in op.operands
-                ):
-                    return True
-    return False
+            pending += region.block(block).operation(position).regions if statement.regions else ()
+    return sorted(found, key=lambda region: region.span.end)
 
 
 def write_allocation(

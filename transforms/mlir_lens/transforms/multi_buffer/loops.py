@@ -1,6 +1,6 @@
 """Choose the loops whose iterations take turns, and prove that no data passes between those."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -56,14 +56,14 @@ def _choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
     if refusal := _why_done_already(alloc, aliases):
         return refusal
     choices, refusals = list[_Choice](), list[Refusal]()
+    writers = deque(use.op for use in aliases.having(Effect.WRITE | Effect.UNKNOWN))
+    trusts = True
     for nest, uses in nests.items():
-        # What other code puts in the buffer is there to be read.
-        trusts = not any(
-            use.effect & (Effect.WRITE | Effect.UNKNOWN)
-            and use.op.start < nest.start
-            and not any(c.proof.is_read and c.loop.contains(use.op) for c in choices)
-            for use in accesses
-        )
+        # What other code has put in the buffer is there to be read.
+        while writers and (writer := writers[0]).start < nest.start:
+            last = choices[-1] if choices else None
+            trusts &= last is not None and last.proof.is_read and last.loop.contains(writer)
+            writers.popleft()
         choice = _choose_in_nest(alloc, aliases, uses, trusts)
         if isinstance(choice, Refusal):
             refusals.append(choice)

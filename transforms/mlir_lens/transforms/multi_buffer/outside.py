@@ -25,8 +25,10 @@ class Outside(NamedTuple):
 
 
 def plan_outside(aliases: Aliases, loops: Sequence[Operation]) -> Outside | Refusal:
+    chosen = set(loops)
+
     def is_in_loop(op: Operation) -> bool:
-        return any(loop.contains(op) and loop != op for loop in loops)
+        return not chosen.isdisjoint(op.ancestors())
 
     frees = []
     for use in aliases.having(Effect.FREE):

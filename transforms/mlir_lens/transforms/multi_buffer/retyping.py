@@ -53,33 +53,38 @@ class _Search:
         self._types: dict[Value, MemRefType | None] = {}  # the old type of each that is reached
         self._pending: list[Value] = []
         self._retyped: set[Operand] = set()
+        self._uses = aliases.uses_in(loop.regions[0])
+        # For the values from before the loop, only the uses that are or will be in it.
+        self._entering: dict[Value, dict[Operand, None]] = defaultdict(dict)
 
     def run(self) -> Refusal | None:
         if refusal := self._enter():
             return refusal
         while self._pending:
             value = self._pending.pop()
-            for use in value.uses:
-                is_inside = self._body.covers(use.op.span) or use.op in self.found.rebuilt
-                if is_inside and (refusal := self._follow(use, self._types[value])):
+            is_inside = self._body.covers(value.span)
+            for use in value.uses if is_inside else self._entering[value]:
+                if refusal := self._follow(use, self._types[value]):
                     return refusal
         self._note_assumptions()
         return self._match_other_buffers()
 
     def _enter(self) -> Refusal | None:
         """Find what the loop takes from outside; the views among that are made again inside."""
-        needed: set[Value] = set()
-        for use in self._aliases.uses:
-            value = use.operand.value if self._body.covers(use.op.span) else None
-            while value and value != self._aliases.root and not self._body.covers(value.span):
+        for use in self._uses:
+            operand, views = use.operand, list[Operation]()
+            while (value := operand.value) and not self._body.covers(value.span):
+                is_known = value in self._entering
+                self._entering[value][operand] = None
+                if is_known or value == self._aliases.root:
+                    break
                 source = viewed(value)
                 if source is None or not is_only_a_view(source) or len(source.op.results) > 1:
                     reason = f"it reaches the loop as `{value.spelling}`, which cannot change slots"
                     return Refusal("aliased-before-loop", reason, value.span)
-                needed.add(value)
-                value = source.value
-        views = [value for value in self._aliases.values if value in needed]
-        self.found.rebuilt = [view.holder for view in views]
+                views.append(source.op)
+                operand = source
+            self.found.rebuilt += reversed(views)
         root = self._aliases.root
         self._reach(root, root.type)
         return None
@@ -132,7 +137,8 @@ class _Search:
         type, span = written_types.result_type(view)
         self._reach(view, type)
         if kind is Reshape.ABSOLUTE and not offsets.is_relative(op):
-            if op.is_generic or not self._aliases.is_certain(use.value):
+            is_clear = len(op.mixed("offsets", "static_offsets") or ()) == 1
+            if not is_clear or not self._aliases.is_certain(use.value):
                 reason = f"{named(op)} counts from the start of the allocation, not of the slot"
                 return Refusal("raw-address", reason, op.name_span)
             self.found.rebased.append(op)
@@ -205,7 +211,10 @@ class _Search:
             operand
             for op, spans in self.found.types.items()
             for operand in op.operands
-            if operand.type_span in spans
+            if isinstance(operand.type, MemRefType)
+            and not spans.keys().isdisjoint(
+                written_types.operand_type_spans(operand, operand.type) or ()
+            )
         ]
         for value, type in self._types.items():
             if type and _changes(type) and self._body.covers(value.span):
@@ -231,9 +240,7 @@ class _Search:
         return None
 
     def _note_assumptions(self) -> None:
-        for use in self._aliases.uses:
-            if not self._body.covers(use.op.span):
-                continue
+        for use in self._uses:
             # A token that an op returns beside its reads and writes is not the buffer.
             if Effect.UNKNOWN in use.effect and use.operand.value in self._types:
                 self.found.assumptions.append(offsets.opaque_user(culprit(use), use.op))

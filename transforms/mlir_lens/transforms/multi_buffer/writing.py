@@ -14,6 +14,8 @@ from mlir_lens.transforms.multi_buffer.slots import WideBuffer
 from mlir_lens.transforms.naming import stem
 from mlir_lens.transforms.rewriter import Rewriter
 
+_DYNAMIC = -(1 << 63)  # how the generic form marks an entry that is an operand
+
 
 @dataclass
 class _Change:
@@ -105,6 +107,23 @@ def _rebase(
         offset = f"affine_map<(d0, d1) -> ({start} + d1)>({index}, {old.spelling})"
     else:
         offset = f"affine_map<(d0) -> ({start}{f' + {number}' if number else ''})>({index})"
-    span = cast.attribute_span("static_offsets")
-    assert span is not None
-    change.edits[span] = f"[{define(f'affine.apply {offset}')}]"
+    name = define(f"affine.apply {offset}")
+    if isinstance(old, Operand):
+        change.edits[old.span] = name
+    else:
+        change.edits.update(_offset_as_operand(cast, name))
+
+
+def _offset_as_operand(cast: Operation, name: str) -> dict[Span, str]:
+    written, source = cast.attribute_span("static_offsets"), cast.operands[0]
+    assert written is not None
+    segments = cast.attribute_span("operandSegmentSizes")
+    if not cast.is_generic or segments is None or source.type_span is None:
+        return {written: f"[{name}]"}
+    sizes, strides = (len(cast.operands_in(group)) for group in ("sizes", "strides"))
+    return {
+        written: f"array<i64: {_DYNAMIC}>",
+        segments: f"array<i32: 1, 1, {sizes}, {strides}>",
+        Span(source.span.end, source.span.end): f", {name}",
+        Span(source.type_span.end, source.type_span.end): ", index",
+    }
