@@ -15,6 +15,7 @@ from pathlib import Path
 from mlir_lens.ir import parse
 from mlir_lens.transforms.bufferize import TRANSFORM
 from mlir_lens.transforms.bufferize.graph import Use
+from mlir_lens.transforms.bufferize.pauses import finish
 from mlir_lens.transforms.bufferize.program import analyse
 
 ANALYSIS = (
@@ -56,7 +57,7 @@ def chunks(paths: list[Path]) -> Iterator[tuple[Path, str]]:
 
 
 def compare(path: Path, annotated: str, tally: Counter[str]) -> None:
-    program = analyse(TRANSFORM.candidates(parse(annotated)), identity_layout=False)
+    program = finish(analyse(TRANSFORM.candidates(parse(annotated)), identity_layout=False))
     tally.update(f"functions refused ({refusal.code})" for refusal in program.refusals.values())
     for function, placement in program.placements.items():
         uses = [

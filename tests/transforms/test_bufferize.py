@@ -254,6 +254,32 @@ PROGRAM = """
     }"""
 
 
+@pytest.mark.parametrize(
+    ("place", "shape", "row", "printed"),
+    [
+        ("[0, 1] [2, 1] [1, 1]", "2x1", "2", "( 2, 5 )"),
+        ("[1, 0] [1, 2] [1, 2]", "1x2", "2", "( 4, 6 )"),
+        ("[1, 0] [1, %c2] [1, 2]", "1x?", "?", "( 4, 6 )"),
+        ("[0, 2] [%c2, 1] [1, 1]", "?x1", "?", "( 3, 6 )"),
+    ],
+)
+def test_strided_line_is_collapsed_without_a_copy(place, shape, row, printed):
+    result = everywhere(f"""
+        func.func @main() {{
+          %c0 = arith.constant 0 : index
+          %c2 = arith.constant 2 : index
+          %pad = arith.constant 0 : i32
+          %grid = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>
+          %line = tensor.extract_slice %grid{place} : tensor<2x3xi32> to tensor<{shape}xi32>
+          %flat = tensor.collapse_shape %line [[0, 1]] : tensor<{shape}xi32> into tensor<{row}xi32>
+          %v = vector.transfer_read %flat[%c0], %pad : tensor<{row}xi32>, vector<2xi32>
+          vector.print %v : vector<2xi32>
+          return
+        }}""")
+    assert "memref.copy" not in result
+    assert execute(result) == f"{printed}\n"
+
+
 def everywhere(text):
     return apply_everywhere("bufferize", parse(text)).snapshot.text
 

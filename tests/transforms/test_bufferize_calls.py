@@ -96,9 +96,12 @@ def test_operands_that_cse_could_merge_are_copied():
     assert main_after("@bump", body).count("memref.copy") == 2
 
 
-def test_returned_constant_is_not_writable():
-    result = main_after("@table", '%t = call @table() : () -> T\n"some.use"(%t) : (T) -> ()\n')
-    assert "%t = bufferization.to_tensor %t_buffer restrict : M to T" in result
+def test_returned_constant_is_not_writable_and_is_copied_before_it_travels_on():
+    call = "%i = arith.constant 0 : index\n%t = call @table() : () -> T\n"
+    read = main_after("@table", call + "%x = tensor.extract %t[%i] : T\n")
+    assert "%t = bufferization.to_tensor %t_buffer restrict : M to T" in read
+    passed_on = main_after("@table", call + "%a, %b = call @twice(%t) : (T) -> (T, T)\n")
+    assert "%t = bufferization.to_tensor %t_copy restrict writable : M to T" in passed_on
 
 
 TANGLED = program("""

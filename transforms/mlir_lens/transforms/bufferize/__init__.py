@@ -13,6 +13,7 @@ from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.syntax.nodes import Chunk
 from mlir_lens.transforms.bufferize import signature
 from mlir_lens.transforms.bufferize.explain import Copy, copies_in, notes_on
+from mlir_lens.transforms.bufferize.pauses import Pausing, finish
 from mlir_lens.transforms.bufferize.program import Program, analyse
 from mlir_lens.transforms.bufferize.rewrite import calls_on_tensors, rewrite
 from mlir_lens.transforms.driver import Rounds
@@ -21,7 +22,7 @@ from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
 from mlir_lens.transforms.rewriter import Rewriter
 from mlir_lens.transforms.transform import Transform
 
-__all__ = ["TRANSFORM", "Copy", "copies"]
+__all__ = ["TRANSFORM", "Copy", "copies", "copy_steps"]
 
 _DEFAULTS = Options()
 
@@ -29,7 +30,7 @@ _DEFAULTS = Options()
 def plan(function: Operation, options: Options) -> Plan | Refusal:
     if not has_tensors(function):
         return Refusal("nothing-to-do", "it has no tensors", function.name_span)
-    program = _alone(function, options)
+    program = finish(_alone(function, options))
     if function in program.refusals:
         return program.refusals[function]
     notes = notes_on(program.placements[function])
@@ -43,15 +44,20 @@ def plan(function: Operation, options: Options) -> Plan | Refusal:
 
 def copies(function: Operation, options: Options = _DEFAULTS) -> list[Copy]:
     """The operands that bufferizing the function would copy, in the order of the text."""
+    return finish(copy_steps(function, options))
+
+
+def copy_steps(function: Operation, options: Options = _DEFAULTS) -> Pausing[list[Copy]]:
+    """`copies`, as a generator that pauses between slices of the work."""
     if not (function.is_exact and TRANSFORM.concerns(function)):
         return []
-    placement = _alone(function, options).placements.get(function)
+    placement = (yield from _alone(function, options)).placements.get(function)
     return copies_in(placement) if placement else []
 
 
 def everywhere(snapshot: Snapshot, options: Options, unsafe: bool) -> Outcome:
     """All functions at once, so that they pass buffers to each other without bridges."""
-    program = analyse(TRANSFORM.candidates(snapshot), options.identity_layout)
+    program = finish(analyse(TRANSFORM.candidates(snapshot), options.identity_layout))
     rounds, rewriter = Rounds(snapshot, options, unsafe), Rewriter(snapshot)
     if program.placements:
         rewriter.add(partial(rewrite, program))
@@ -83,9 +89,12 @@ def _shaped_types(chunk: Chunk) -> frozenset[str]:
     return frozenset(text for text in found if text.startswith(("tensor", "!")))
 
 
-def _alone(function: Operation, options: Options) -> Program:
-    key = "bufferize", function, options.identity_layout
-    return function.section.remembered(key, lambda: analyse([function], options.identity_layout))
+def _alone(function: Operation, options: Options) -> Pausing[Program]:
+    known = function.section.remembered("bufferize", dict[tuple[Operation, bool], Program])
+    key = function, options.identity_layout
+    if key not in known:
+        known[key] = yield from analyse([function], options.identity_layout)
+    return known[key]
 
 
 def _allocates(program: Program) -> bool:

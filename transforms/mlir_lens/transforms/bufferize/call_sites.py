@@ -18,6 +18,8 @@ from mlir_lens.transforms.bufferize.editor import Editor, alloc_line, copy_line
 from mlir_lens.transforms.bufferize.graph import Summary
 from mlir_lens.transforms.bufferize.memrefs import MemRef
 
+_READS = (Access.READ, Access.SHAPE)
+
 
 class _Returned(NamedTuple):
     """The buffer of a tensor that an updated call gives."""
@@ -75,7 +77,8 @@ class CallSites:
             if not value.uses:
                 continue
             returned = _Returned(self._rename(value), type, not result.is_read_only)
-            if result.sources.keys() - private or not uncopied.isdisjoint(result.siblings):
+            is_shared = result.sources.keys() - private or uncopied.intersection(result.siblings)
+            if is_shared or (result.is_read_only and not all(map(_ends_here, value.uses))):
                 returned = _Returned(*self._copy(returned.name, type, value, call, lines), True)
             else:
                 uncopied.add(position)
@@ -152,7 +155,7 @@ class CallSites:
             behaviour = _behaviour(op)
             if behaviour.role in (Role.ALLOCATE, Role.ELEMENTS):
                 return _stays_apart(op)
-            written = [o for o in op.operands if _access(o) and Access.WRITE in _access(o)]
+            written = [o for o in op.operands if Access.WRITE in _access(o)]
             is_update = behaviour.role in (Role.DIRECT, Role.INSERT_SLICE)
             use = written[0] if is_update and len(written) == 1 else None
         return False
@@ -171,15 +174,17 @@ def _bridge(op: Operation, role: Role) -> Bridge | None:
     return bridge if bridge and (role is Role.EXPOSE or bridge.is_restrict) else None
 
 
+def _ends_here(use: Operand) -> bool:
+    """MLIR forgets that a tensor is not writable once it is returned, or carried round a loop."""
+    return _behaviour(use.op).role in (Role.DIRECT, Role.INSERT_SLICE, Role.EXPOSE)
+
+
 def _only_reads(use: Operand, before: Operation) -> bool:
     behaviour = _behaviour(use.op)
     is_read = behaviour.role is Role.DIRECT and behaviour.operands.get(use.group) in _READS
     beside = use.op.ancestor_in(before.region)
     is_earlier = beside and beside.block == before.block and beside.start < before.start
     return bool(is_read and is_earlier and not any(_is_tensor(r.type) for r in use.op.results))
-
-
-_READS = (Access.READ, Access.SHAPE)
 
 
 def _is_tensor(type: Type | None) -> bool:

@@ -41,6 +41,8 @@ class Scope:
     control: Control | None
     start: int
     depth: int
+    # The start of the last block of its region, up to this one, that a branch leads back to.
+    reentry: int = 0
 
     @property
     def parent(self) -> Scope | None:

@@ -18,6 +18,7 @@ from mlir_lens.transforms.bufferize.conflicts import (
 )
 from mlir_lens.transforms.bufferize.contents import Contents
 from mlir_lens.transforms.bufferize.graph import Graph, Relation, Step, Tensor, Use, ancestors
+from mlir_lens.transforms.bufferize.pauses import OPS_PER_PAUSE, Pausing
 
 
 class Decisions:
@@ -28,22 +29,26 @@ class Decisions:
         self.written: dict[Tensor, Use] = {}
         self._equivalents: dict[Tensor, Tensor] = {}
         self._rules = Rules(self.contents, lambda a, b: self._leader(a) is self._leader(b))
-        self._sets = {
-            t: AliasSet(
-                t, [t], [claim for use in t.uses for claim in claims_of(use, self.contents)]
-            )
-            for t in graph.tensors
-        }
-        for tensor in graph.tensors:
+        self._sets: dict[Tensor, AliasSet] = {}
+
+    def decide(self) -> Pausing["Decisions"]:
+        for count, tensor in enumerate(self.graph.tensors):
+            claims = [claim for use in tensor.uses for claim in claims_of(use, self.contents)]
+            self._sets[tensor] = AliasSet(tensor, [tensor], claims)
             pinned = [link.use.tensor for link in tensor.sources if link.use.is_pinned]
             self._join([self._sets[other] for other in (tensor, *pinned, *tensor.siblings)])
-        steps = graph.steps
-        for step in reversed(steps):
+            if count % OPS_PER_PAUSE == 0:
+                yield
+        steps = self.graph.steps
+        for count, step in enumerate(reversed(steps)):
             for use in step.uses:
                 self._decide(use)
+            if count % OPS_PER_PAUSE == 0:
+                yield
         for step in steps:
             if step.role is Role.LOOP:
                 self._separate_carried(step)
+        return self
 
     def aliases(self, tensor: Tensor) -> list[Tensor]:
         return self._sets[tensor].members

@@ -33,7 +33,7 @@ def last_moment(read: Step, since: int) -> int:
     for scope in read.scope.outwards():
         if since >= scope.start:
             break
-        if scope.block.region.block_count > 1 or (scope.control and scope.control.is_loop):
+        if since < scope.reentry or (scope.control and scope.control.is_loop):
             last = scope.owner.leave if scope.owner else FOREVER
     return last
 

@@ -15,6 +15,7 @@ from mlir_lens.transforms.bufferize.graph import Relation, Step, Tensor, Use
 from mlir_lens.transforms.bufferize.in_place import Decisions
 from mlir_lens.transforms.bufferize.leftovers import staying_tensors
 from mlir_lens.transforms.bufferize.memrefs import MemRef
+from mlir_lens.transforms.bufferize.pauses import OPS_PER_PAUSE, Pausing
 from mlir_lens.transforms.bufferize.signature import Boundary
 
 _RESHAPES_UNDONE = 4  # how many in a row a cast or reshape may undo
@@ -48,9 +49,8 @@ class Placement:
                 self._bridge(tensor)
         for tensor in self.graph.arguments:
             self.buffers[tensor] = Buffer(boundary.parameters[tensor.value.index], 0)
-        self._place_all()
 
-    def _place_all(self) -> None:
+    def place(self) -> Pausing[Placement]:
         events, position, beginnings = self.graph.events, 0, {}
         while position < len(events):
             step, ends = events[position]
@@ -62,6 +62,9 @@ class Placement:
             elif step.role is Role.LOOP and not self._end_loop(step):
                 position = beginnings[step] - 1  # its body was placed on a wrong guess
             position += 1
+            if position % OPS_PER_PAUSE == 0:
+                yield
+        return self
 
     def _begin(self, step: Step) -> None:
         for use in step.uses:

@@ -9,6 +9,7 @@ from mlir_lens.ir.model import Operation
 from mlir_lens.transforms.bufferize import signature, summaries
 from mlir_lens.transforms.bufferize.graph import Summary
 from mlir_lens.transforms.bufferize.in_place import Decisions
+from mlir_lens.transforms.bufferize.pauses import Pausing
 from mlir_lens.transforms.bufferize.placement import Placement
 from mlir_lens.transforms.bufferize.refused import Refused
 from mlir_lens.transforms.bufferize.scan import scan
@@ -25,14 +26,14 @@ class Program:
     refusals: dict[Operation, Refusal] = field(default_factory=dict)
 
 
-def analyse(functions: Iterable[Operation], identity_layout: bool) -> Program:
+def analyse(functions: Iterable[Operation], identity_layout: bool) -> Pausing[Program]:
     chosen, refusals = dict.fromkeys(functions), dict[Operation, Refusal]()
     while True:
         program, guessed = Program(refusals=refusals), set[Operation]()
         able = {function for function in chosen if function not in refusals}
         for function in _callees_first(chosen, able.__contains__):
             try:
-                _add(program, function, able, guessed, identity_layout)
+                yield from _add(program, function, able, guessed, identity_layout)
             except Refused as refused:
                 refusals[function] = refused.refusal
                 able.remove(function)
@@ -41,19 +42,25 @@ def analyse(functions: Iterable[Operation], identity_layout: bool) -> Program:
             return program
 
 
+def users_of(function: Operation) -> list[Operation]:
+    return function.section.remembered(("users", function), lambda: list(symbol_users(function)))
+
+
 def _add(
     program: Program,
     function: Operation,
     able: set[Operation],
     guessed: set[Operation],
     identity_layout: bool,
-) -> None:
+) -> Pausing[None]:
     def summary_of(call: Operation) -> Summary | None:
         callee = _fitting_callee(call)
-        if callee is None or callee in program.summaries:
-            return program.summaries[callee] if callee else None
+        if callee is None:
+            return None
+        if callee in program.summaries:
+            return program.summaries[callee]
         if callee not in able:
-            return _summary_of_tensors(callee)
+            return on_tensors.get(callee)
         guessed.add(callee)
         return summaries.summary_of_recursive(signature.boundary_of(callee, identity_layout))
 
@@ -61,7 +68,10 @@ def _add(
     boundary = signature.boundary_of(function, identity_layout)
     if boundary.parameters or boundary.results:
         _check_users(function)
-    placement = Placement(Decisions(scan(function, summary_of)), boundary, identity_layout)
+    on_tensors = yield from _summaries_of_tensors(function, able)
+    graph = yield from scan(function, summary_of)
+    decisions = yield from Decisions(graph).decide()
+    placement = yield from Placement(decisions, boundary, identity_layout).place()
     if not (boundary.parameters or boundary.results or _changes_body(placement)):
         reason = "none of the tensor ops in it has a form on buffers, so all would be bridged"
         raise Refused("nothing-to-do", reason, function.name_span)
@@ -76,21 +86,26 @@ def _changes_body(placement: Placement) -> bool:
     )
 
 
-def _summary_of_tensors(function: Operation) -> Summary | None:
-    """None for a function that cannot be analysed; calls to it are bridged as unknown ops are."""
-    known = function.section.remembered("tensor summaries", dict[Operation, Summary | None])
+def _summaries_of_tensors(
+    caller: Operation, bufferized: set[Operation]
+) -> Pausing[dict[Operation, Summary | None]]:
+    """Of its callees that keep their tensors. A call is bridged as an unknown op is if its callee
+    cannot be analysed, which is told by None."""
+    known = caller.section.remembered("tensor summaries", dict[Operation, Summary | None])
 
     def summary_of(call: Operation) -> Summary | None:
         callee = _fitting_callee(call)
         return known.get(callee) if callee else None
 
-    for callee in _callees_first([function], lambda other: other not in known):
+    direct = (callee for callee in _callees(caller) if callee not in bufferized)
+    for callee in _callees_first(direct, lambda other: other not in known):
         try:
             _check_body(callee)
-            known[callee] = summaries.summary_of_tensors(Decisions(scan(callee, summary_of)))
+            graph = yield from scan(callee, summary_of)
+            known[callee] = summaries.summary_of_tensors((yield from Decisions(graph).decide()))
         except Refused:
             known[callee] = None
-    return known[function]
+    return known
 
 
 def _callees_first(
@@ -106,9 +121,12 @@ def _callees_first(
             order += [finished] if finished else []
         elif function not in seen and is_wanted(function):
             seen.add(function)
-            callees = filter(None, map(callee_of, function.walk(_CALLS)))
-            stack.append((function, filter(signature.has_tensors, callees)))
+            stack.append((function, _callees(function)))
     return order
+
+
+def _callees(function: Operation) -> Iterator[Operation]:
+    return filter(signature.has_tensors, filter(None, map(callee_of, function.walk(_CALLS))))
 
 
 def _fitting_callee(call: Operation) -> Operation | None:
@@ -143,7 +161,7 @@ def _check_body(function: Operation) -> None:
 
 
 def _check_users(function: Operation) -> None:
-    for user in symbol_users(function):
+    for user in users_of(function):
         if _fitting_callee(user) != function:
             what = "this call" if user.name in _CALLS else named(user)
             reason = f"{what} names `{function.symbol}`, and cannot be given its new type"

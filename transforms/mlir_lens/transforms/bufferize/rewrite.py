@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from mlir_lens.ir.analysis.calls import symbol_users
 from mlir_lens.ir.dialects.bufferization import Role
 from mlir_lens.ir.model import Operation
 from mlir_lens.transforms.bufferize import write_boundary, write_ops, write_regions
 from mlir_lens.transforms.bufferize.call_sites import CallSites
 from mlir_lens.transforms.bufferize.editor import Editor
 from mlir_lens.transforms.bufferize.graph import Step, Summary
-from mlir_lens.transforms.bufferize.program import Program
+from mlir_lens.transforms.bufferize.program import Program, users_of
 from mlir_lens.transforms.bufferize.write_constants import Globals
 from mlir_lens.transforms.bufferize.writer import Writer
 from mlir_lens.transforms.rewriter import Rewriter
@@ -61,5 +60,5 @@ def calls_on_tensors(program: Program) -> Iterator[tuple[Operation, Summary]]:
     steps = (step for placement in program.placements.values() for step in placement.graph.steps)
     rewritten = {step.op for step in steps if step.role is Role.CALL}
     for function, summary in program.summaries.items():
-        if summary.parameters or any(summary.boundary or ()):
-            yield from ((c, summary) for c in symbol_users(function) if c not in rewritten)
+        if any(summary.boundary or ()):
+            yield from ((c, summary) for c in users_of(function) if c not in rewritten)

@@ -14,6 +14,7 @@ from mlir_lens.ir.syntax.types import TensorType
 from mlir_lens.transforms.bufferize import accesses, bridges, signature
 from mlir_lens.transforms.bufferize.graph import Graph, Scope, Step, Summary, Tensor, Use
 from mlir_lens.transforms.bufferize.memrefs import check_bufferizable
+from mlir_lens.transforms.bufferize.pauses import OPS_PER_PAUSE, Pausing
 from mlir_lens.transforms.bufferize.refused import Refused
 from mlir_lens.transforms.bufferize.roles import behaviour_for, tensor_type
 
@@ -23,7 +24,7 @@ _UNCHANGED = Behaviour(Role.DIRECT)
 _Nested = Iterator["_Nested"]
 
 
-def scan(function: Operation, summary_of: Callable[[Operation], Summary | None]) -> Graph:
+def scan(function: Operation, summary_of: Callable[[Operation], Summary | None]) -> Pausing[Graph]:
     """Raises `Refused`. `summary_of` is asked about each call that passes or returns a tensor."""
     scanner = _Scanner(function, summary_of)
     pending = [scanner.region(function.regions[0], None)]
@@ -32,6 +33,7 @@ def scan(function: Operation, summary_of: Callable[[Operation], Summary | None])
             pending.append(inner)
         else:
             pending.pop()
+            yield
     scanner.finish()
     return scanner.graph
 
@@ -48,13 +50,18 @@ class _Scanner:
         self._onlookers: dict[Operation, list[tuple[Operand, Use]]] = defaultdict(list)
 
     def region(self, region: Region, owner: Step | None) -> _Nested:
-        """Yields the regions inside, each to be read before it goes on."""
-        depth = owner.scope.depth + 1 if owner else 0
-        for number in dict.fromkeys([*control_flow(region).order, *range(region.block_count)]):
-            control = control_of(owner.op) if owner else None
-            scope = Scope(region.block(number), owner, control, next(self._clock), depth)
+        """Yields each region inside, to be read before it goes on; an empty one is a pause."""
+        depth, control = (owner.scope.depth + 1, control_of(owner.op)) if owner else (0, None)
+        flow, reentry, done = control_flow(region), 0, set[int]()
+        for number in dict.fromkeys([*flow.order, *range(region.block_count)]):
+            start = next(self._clock)
+            reentry = reentry if done.issuperset(flow.predecessors[number]) else start
+            scope = Scope(region.block(number), owner, control, start, depth, reentry)
+            done.add(number)
             self._arguments(scope)
             for op in scope.block.operations:
+                if op.index % OPS_PER_PAUSE == OPS_PER_PAUSE - 1 or (number and not op.index):
+                    yield iter(())
                 if step := self._begin(op, scope):
                     if op.form.regions and step.role is not Role.BRIDGE:
                         for inner in op.regions:

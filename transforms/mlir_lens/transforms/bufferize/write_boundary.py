@@ -3,7 +3,7 @@
 from mlir_lens.ir.dialects.bufferization import Role
 from mlir_lens.ir.syntax.types import Type
 from mlir_lens.transforms.bufferize import bridges, memrefs, signature
-from mlir_lens.transforms.bufferize.graph import Step, Tensor
+from mlir_lens.transforms.bufferize.graph import Relation, Step, Tensor
 from mlir_lens.transforms.bufferize.memrefs import MemRef
 from mlir_lens.transforms.bufferize.writer import Writer
 
@@ -41,9 +41,17 @@ def return_(writer: Writer, step: Step) -> None:
 def call(writer: Writer, step: Step) -> None:
     assert step.callee is not None and step.callee.boundary is not None
     (parameters, results), lines = step.callee.boundary, list[str]()
+    # Where each result is the buffer of an operand, later ops use that, and none needs a name.
+    heirs = {
+        k.use: k.result for t in step.results for k in t.sources if k.relation is Relation.SAME
+    }
+    is_needless = len(set(heirs.values())) == len(step.op.results)
     for use in step.uses:
-        writer.pass_as(use, parameters[use.operand.index], lines)
+        heir = heirs.get(use) if is_needless else None
+        writer.pass_as(use, parameters[use.operand.index], lines, heir)
     writer.editor.before(step.op, lines)
+    if is_needless:
+        writer.editor.lose_results(step.op, step.op.results)
     for result in step.results:
         writer.editor.set_type(result.value.type_span, results[result.value.index])
         writer.names.setdefault(writer.placement.buffers[result], result.value.spelling)

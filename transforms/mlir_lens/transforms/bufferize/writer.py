@@ -38,9 +38,10 @@ class Writer:
                 lines.append(copy_line(self.names[source], source.type, name, buffer.type, op))
         return self.names[buffer]
 
-    def pass_as(self, use: Use, type: MemRef, lines: list[str]) -> None:
+    def pass_as(self, use: Use, type: MemRef, lines: list[str], heir: Tensor | None = None) -> None:
         """Replace the operand by its buffer, cast to the type."""
-        name = self.editor.cast(self.give(use, lines), self.type_of(use), type, use.step.op, lines)
+        given = self.give(use, lines, heir)
+        name = self.editor.cast(given, self.type_of(use), type, use.step.op, lines)
         self.editor.set_operand(use.operand, name, type)
 
     def sizes_of(self, buffer: Buffer, at: Operation, lines: list[str]) -> list[str]:
