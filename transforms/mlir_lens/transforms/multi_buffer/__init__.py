@@ -55,7 +55,7 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
     return Plan(alloc, title, rewrite, distinct(assumptions), [slots.cost])
 
 
-def _is_used_in_loop(alloc: Operation) -> bool:
+def is_used_in_loop(alloc: Operation) -> bool:
     uses = aliases_of(alloc.result).uses if alloc.result else []
     return is_repeated(alloc) or any(is_repeated(use.op) for use in uses)
 
@@ -70,7 +70,7 @@ TRANSFORM = Transform(
     title="Multi-buffer",
     op_names=(semantics.HEAP_ALLOC, semantics.STACK_ALLOC),
     plan=plan,
-    is_relevant=_is_used_in_loop,
+    is_relevant=is_used_in_loop,
     options=("factor", "index_bitwidth"),
     variants=_variants,
 )
