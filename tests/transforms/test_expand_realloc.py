@@ -76,6 +76,21 @@ def test_stricter_alignment_moves_even_a_shrinking_buffer():
     assert "%new = memref.reinterpret_cast" in already
 
 
+@pytest.mark.parametrize("alignment", ["", "{alignment = 64}"])
+@pytest.mark.parametrize(("old", "new"), [("?", 0), (0, "?"), (0, 4), (4, 0), (0, 0)])
+def test_nothing_is_copied_from_or_to_an_empty_buffer(old, new, alignment):
+    result = rewritten(NAME, reallocating(f"memref<{old}xf32>", f"memref<{new}xf32>", alignment))
+    assert "memref.copy" not in result
+    verify(result)
+
+
+def test_attributes_keep_their_strings_and_comments():
+    attributes = '{note = "a  b // c", sizes = [1, // first\n 2]}'
+    result = rewritten(NAME, reallocating("memref<2xf32>", "memref<4xf32>", attributes))
+    assert '%new = memref.alloc() {note = "a  b // c", sizes = [1, 2]} :' in result
+    assert result.count("// first") == 1
+
+
 def test_memory_space_is_kept():
     result = rewritten(NAME, reallocating("memref<?xf32, 2>", "memref<?xf32, 2>"))
     assert "memref<?xf32, strided<[1]>, 2>" in result

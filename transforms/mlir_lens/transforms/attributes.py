@@ -3,13 +3,14 @@
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.syntax.lexical import EMPTY_BRACES
 from mlir_lens.ir.text import Span
+from mlir_lens.transforms.layout import on_one_line
 from mlir_lens.transforms.rewriter import Rewriter
 
 
 def entries(op: Operation) -> dict[str, str]:
-    """Each attribute and property in the op's dictionaries, as `name = value` is written."""
+    """Each attribute and property in the op's dictionaries, as `name = value` on one line."""
     return {
-        name.removeprefix("entry:"): op.span_of(span).of(op.section.text)
+        name.removeprefix("entry:"): on_one_line(op.span_of(span).of(op.section.text))
         for name, span in op.form.parts.items()
         if name.startswith("entry:")
     }

@@ -41,6 +41,8 @@ def plan(op: Operation, options: Options) -> Plan | Refusal:
             notes.append(
                 "The old buffer may lack the requested alignment, so the data always moves."
             )
+    elif new_size == 0:
+        way = _Way.KEEP
     elif old_size is None or new_size is None:
         way = _Way.BRANCH
     else:
@@ -91,9 +93,11 @@ class _Expansion:
         rewriter.replace_op(self.op, lines)
 
     def _always_move(self, rewriter: Rewriter, name: str) -> list[str]:
-        lines: list[str] = []
+        if 0 in (self.old_size, self.new_size):
+            return self._move(rewriter, name, 0)
         if self.old_size is not None and self.new_size is not None:
             return self._move(rewriter, name, min(self.old_size, self.new_size))
+        lines: list[str] = []
         old, new = self._size_values(rewriter, lines)
         kept = self._fresh(rewriter, "_kept")
         lines.append(f"{kept} = arith.minui {old}, {new} : index{self.op.location}")
@@ -132,19 +136,26 @@ class _Expansion:
         self, rewriter: Rewriter, name: str, count: int | str, cuts_source: bool = False
     ) -> list[str]:
         """Allocate `name` and copy the first `count` elements into it."""
-        attributes = ", ".join(" ".join(entry.split()) for entry in entries(self.op).values())
+        attributes = ", ".join(entries(self.op).values())
         size = self._requested_size if self.new_size is None else ""
         dictionary = f" {{{attributes}}}" if attributes else ""
         lines = [f"{name} = memref.alloc({size}){dictionary} : {self.result.type_text}"]
+        if count != 0:  # the verifier takes no subview of an empty memref
+            lines += self._copy(rewriter, name, count, cuts_source)
+        if self.emits_dealloc:
+            lines.append(f"memref.dealloc {self.source.spelling} : {self.source.type_text}")
+        return [line + self.op.location for line in lines]
+
+    def _copy(
+        self, rewriter: Rewriter, name: str, count: int | str, cuts_source: bool
+    ) -> list[str]:
+        lines: list[str] = []
         old, new = (self.source.spelling, self.source.type_text), (name, self.result.type_text)
         if cuts_source or (self.old_size is not None and count != self.old_size):
             old = self._head(rewriter, old, "_old_head", count, lines)
         if count != self.new_size:
             new = self._head(rewriter, new, "_head", count, lines)
-        lines.append(f"memref.copy {old[0]}, {new[0]} : {old[1]} to {new[1]}")
-        if self.emits_dealloc:
-            lines.append(f"memref.dealloc {self.source.spelling} : {self.source.type_text}")
-        return [line + self.op.location for line in lines]
+        return [*lines, f"memref.copy {old[0]}, {new[0]} : {old[1]} to {new[1]}"]
 
     def _head(
         self,

@@ -77,6 +77,12 @@ def comments_in(text: str, span: Span) -> list[str]:
     return [found[1] for found in _COMMENT.finditer(text, *span) if found[1]]
 
 
+def on_one_line(text: str) -> str:
+    """Code without its comments and line breaks."""
+    code = _COMMENT.sub(lambda found: "" if found[1] else found[0], text)
+    return " ".join(filter(None, (line.strip() for line in LINE_BREAK.split(code))))
+
+
 def edited_text(op: Operation, edits: Iterable[TextEdit]) -> str:
     """A copy of the op's text with edits that lie inside it."""
     own = [TextEdit(Span(start - op.start, end - op.start), text) for (start, end), text in edits]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlir_lens.ir.dialects import slots
 from mlir_lens.ir.model import Operation
-from mlir_lens.ir.text import Span, TextEdit, apply_edits
+from mlir_lens.ir.text import TextEdit
 from mlir_lens.transforms import layout
 from mlir_lens.transforms.mem2reg.definitions import Computed
 
@@ -58,16 +58,8 @@ def debug_value_text(declaration: Operation, value: str, type: str) -> str:
     [address] = declaration.operands
     name = f'"{slots.DEBUG_VALUE}"' if declaration.is_generic else slots.DEBUG_VALUE
     changes = [(declaration.name_span, name), (address.span, value), (address.type_span, type)]
-    edits = [
-        TextEdit(Span(span.start - declaration.start, span.end - declaration.start), text)
-        for span, text in changes
-        if span
-    ]
-    text = apply_edits(declaration.text, edits)
-    for comment in layout.comments_in(text, Span(0, len(text))):
-        text = text.replace(comment, "", 1)
-    lines = layout.LINE_BREAK.split(text)
-    return " ".join(line.strip() for line in lines)
+    edits = [TextEdit(span, text) for span, text in changes if span]
+    return layout.on_one_line(layout.edited_text(declaration, edits))
 
 
 def yield_text(holder: Operation, values: str, types: str) -> str:
