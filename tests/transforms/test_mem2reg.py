@@ -4,6 +4,7 @@ import pytest
 
 from mlir_lens.ir import parse
 from mlir_lens.transforms import apply_everywhere
+from mlir_lens.transforms.outcomes import EarlierError
 from mlir_lens.transforms.registry import targets_at
 from support.oracle import mlir_opt, verify
 from support.rewrites import check_refused, check_rewrite, planned, rewritten, source_of
@@ -148,7 +149,8 @@ def test_copies_and_fills_become_loads_and_stores():
             "offset",
             "memref.reinterpret_cast",
         ),
-        ("memref.store %a, %s[", "escapes", "memref.store"),
+        ("%r = memref.rank %s : memref<i32>", "needs-memory", "memref.rank"),
+        ("memref.store %a, %s[", "not-understood", "memref.store"),
         (store("%missing"), "not-understood", "%missing"),
     ],
 )
@@ -174,7 +176,19 @@ def test_error_elsewhere_in_the_function_is_no_obstacle():
 
 def test_error_that_hides_a_use_is_named():
     source = function(SLOT, "scf.if %c {", LOAD, "}", USE, "return")
-    assert "has to be fixed first" in check_refused(NAME, source, "not-understood", "%v").reason
+    with pytest.raises(EarlierError, match="has to be fixed first") as raised:
+        rewritten(NAME, source)
+    assert raised.value.refusal.span.start == source.replace("$0", "").rindex("%v")
+
+
+def test_error_that_hides_a_use_holds_back_its_own_function_only():
+    harmless = function(SLOT, store("%a"), LOAD, USE, use("%typo"), "return")
+    spoiled = function(SLOT, "scf.if %c {", LOAD, "}", USE, "return").replace("@f", "@spoiled")
+    source = (harmless + spoiled).replace("$0", "")
+    outcome = apply_everywhere(NAME, parse(source))
+    promoted = function(use("%a"), use("%typo"), "return")
+    assert outcome.snapshot.text == promoted + spoiled.replace("$0", "")
+    assert [refusal.span.start for refusal in outcome.refusals] == [source.rindex("%v")]
 
 
 def test_graph_region_is_refused():

@@ -1,9 +1,10 @@
 """Turn plans into checked text: one plan, or every candidate in a file."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from mlir_lens.ir.analysis.structure import enclosing_function, is_function
 from mlir_lens.ir.checks import errors
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
@@ -35,17 +36,29 @@ def checked_result(rewriter: Rewriter) -> Snapshot:
         result = rewriter.snapshot.edited(rewriter.edits)
     except ValueError as error:
         raise RewriteError(f"the rewrite contradicts itself: {error}") from error
-    if found := errors(result):
-        earlier = errors(rewriter.snapshot)
-        for code in Counter(e.code for e in found) - Counter(e.code for e in earlier):
-            if earlier:
-                edited = rewriter.edits[0].span.start
-                nearest = min(earlier, key=lambda error: abs(error.span.start - edited))
-                reason = f"an error has to be fixed first: {nearest.message}"
-                raise EarlierError(Refusal("not-understood", reason, nearest.span))
-            message = next(error.message for error in found if error.code == code)
-            raise RewriteError(f"the rewritten text would have a new error: {message}")
-    return result
+    if not (found := errors(result)):
+        return result
+    earlier = errors(rewriter.snapshot)
+    codes = Counter(e.code for e in found) - Counter(e.code for e in earlier)
+    if not codes:
+        return result
+    if not earlier:
+        raise RewriteError(f"the rewritten text would have a new error: {found[0].message}")
+    offsets = OffsetMap(rewriter.edits)
+    places = [(e.code, offsets.backward(e.span).start) for e in found if e.code in codes]
+    known = {(e.code, e.span.start) for e in earlier}
+    _, new = next((place for place in places if place not in known), places[0])
+    around = _function_at(rewriter.snapshot, new)
+    cause = min(earlier, key=lambda e: (not around.touches(e.span.start), abs(e.span.start - new)))
+    reason = f"an error has to be fixed first: {cause.message}"
+    raise EarlierError(Refusal("not-understood", reason, cause.span))
+
+
+def _function_at(snapshot: Snapshot, offset: int) -> Span:
+    """The whole text, for an offset that is in no function."""
+    op = snapshot.operation_at(offset)
+    function = op and (op if is_function(op) else enclosing_function(op))
+    return function.span if function else Span(0, len(snapshot.text))
 
 
 def plan_for(transform: Transform, op: Operation, options: Options) -> Plan | Refusal:
@@ -55,7 +68,10 @@ def plan_for(transform: Transform, op: Operation, options: Options) -> Plan | Re
     if not op.is_exact:
         reason = f"this `{op.name}` is incomplete, or is not written as MLIR 22 writes it"
         return Refusal("not-understood", reason, op.name_span)
-    return transform.plan(op, options)
+    try:
+        return transform.plan(op, options)
+    except EarlierError as error:  # from a plan that takes several rounds
+        return error.refusal
 
 
 def unless_assuming(outcome: Plan | Refusal, unsafe: bool) -> Plan | Refusal:
@@ -145,11 +161,35 @@ class Rounds:
 def run_everywhere(
     transform: Transform, snapshot: Snapshot, options: Options, unsafe: bool
 ) -> Outcome:
-    try:
-        if transform.everywhere:
+    if transform.everywhere:
+        try:
             return transform.everywhere(snapshot, options, unsafe)
+        except EarlierError as error:
+            return Outcome(snapshot, 0, [error.refusal], [], [], [])
+
+    def run(rounds: Rounds, ops: list[Operation]) -> None:
+        rounds.run(transform, ops)
+
+    return around_errors(run, transform.candidates(snapshot), snapshot, options, unsafe)
+
+
+def around_errors(
+    run: Callable[[Rounds, list[Operation]], None],
+    candidates: Iterable[Operation],
+    snapshot: Snapshot,
+    options: Options,
+    unsafe: bool,
+) -> Outcome:
+    """A function in which an error spoils the rewrite is left out, and the others go ahead."""
+    ops, refusals = list(candidates), list[Refusal]()
+    while True:
         rounds = Rounds(snapshot, options, unsafe)
-        rounds.run(transform, transform.candidates(snapshot))
-    except EarlierError as error:
-        return Outcome(snapshot, 0, [error.refusal], [], [], [])
-    return rounds.outcome()
+        rounds.refusals += refusals
+        try:
+            run(rounds, ops)
+            return rounds.outcome()
+        except EarlierError as error:
+            refusals.append(error.refusal)
+            spoiled = _function_at(snapshot, error.refusal.span.start)
+            others = [op for op in ops if not spoiled.touches(op.start)]
+            ops = others if len(others) < len(ops) else []

@@ -11,7 +11,7 @@ from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.dialects import semantics, slots
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
-from mlir_lens.transforms.driver import Rounds
+from mlir_lens.transforms.driver import Rounds, around_errors
 from mlir_lens.transforms.mem2reg.bulk import (
     batch_of,
     may_free_others,
@@ -79,9 +79,10 @@ def _replay(rounds: Rounds, rewriter: Rewriter) -> None:
 def _everywhere(
     names: Sequence[str], snapshot: Snapshot, options: Options, unsafe: bool
 ) -> Outcome:
-    rounds = Rounds(snapshot, options, unsafe)
-    promote_all(rounds, batch_of(worth_trying(snapshot.operations(*names)), unsafe), unsafe)
-    return rounds.outcome()
+    def run(rounds: Rounds, allocs: list[Operation]) -> None:
+        promote_all(rounds, batch_of(allocs, unsafe), unsafe)
+
+    return around_errors(run, worth_trying(snapshot.operations(*names)), snapshot, options, unsafe)
 
 
 TRANSFORM = Transform(

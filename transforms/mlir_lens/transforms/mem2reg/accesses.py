@@ -8,6 +8,7 @@ from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.effects import effect_of
 from mlir_lens.ir.dialects import semantics, slots
 from mlir_lens.ir.dialects.semantics import Effect
+from mlir_lens.ir.dialects.table import UPSTREAM
 from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.types import ArrayAttr, DictionaryAttr, IntegerAttr, MemRefType
 from mlir_lens.transforms.outcomes import Refusal
@@ -186,6 +187,12 @@ def _record_copy(use: Operand, length: int | None, addresses: set[Value], uses: 
 
 def _why_not_followed(use: Operand) -> Refusal:
     op, effect = use.op, effect_of(use)
+    if not op.is_exact and (not op.name or UPSTREAM.lookup(op.name)):
+        reason = f"it is used by {named(op)}, which is not complete as MLIR 22 reads it"
+        return Refusal("not-understood", reason, op.name_span)
+    if not effect:
+        reason = f"{named(op)} needs the slot itself, not its value"
+        return Refusal("needs-memory", reason, op.name_span)
     if Effect.STORE in effect:
         reason = f"{named(op)} stores its address, through which other code may reach it"
     elif Effect.CALL in effect:

@@ -1,25 +1,19 @@
 """Promote many slots in one edit, and again while that frees others."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from mlir_lens.ir.analysis.structure import enclosing_function
-from mlir_lens.ir.checks import errors
-from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.model import Operation
-from mlir_lens.ir.snapshot import Snapshot
-from mlir_lens.ir.text import Span
-from mlir_lens.transforms.driver import Rounds, apply, unless_assuming
+from mlir_lens.transforms.driver import Rounds, unless_assuming
 from mlir_lens.transforms.mem2reg.accesses import Kind
 from mlir_lens.transforms.mem2reg.promotion import Promotion
 from mlir_lens.transforms.mem2reg.slot import Slot, holds_one_value, slot_of
 from mlir_lens.transforms.mem2reg.ssa import History, history_of
 from mlir_lens.transforms.mem2reg.value_types import ValueType
 from mlir_lens.transforms.mem2reg.writing import write
-from mlir_lens.transforms.outcomes import Plan, Refusal, RewriteError
+from mlir_lens.transforms.outcomes import Plan, Refusal
 from mlir_lens.transforms.rewriter import Rewriter
 
 
@@ -47,7 +41,6 @@ def batch_of(allocs: Sequence[Operation], unsafe: bool) -> Batch:
     for history in sorted(histories, key=lambda history: not history.slot.type.is_castable):
         if refusal := _why_not_now(history, unsafe) or _claim_copies(history.slot, copies):
             outcomes[history.slot.alloc] = refusal
-    outcomes |= _spoiled_by_errors([a for a in allocs if isinstance(outcomes[a], History)])
     return Batch(
         [outcome for outcome in outcomes.values() if isinstance(outcome, History)],
         {alloc: outcome for alloc, outcome in outcomes.items() if isinstance(outcome, Refusal)},
@@ -74,33 +67,6 @@ def _claim_copies(slot: Slot, copies: dict[Operation, ValueType]) -> Refusal | N
             return Refusal("type", reason, op.name_span)
     copies.update(own)
     return None
-
-
-def _spoiled_by_errors(allocs: Sequence[Operation]) -> dict[Operation, Refusal]:
-    """An error near a slot may hide a use or an edge. Most do not, so the rewrite is tried."""
-    if not allocs or not (found := errors(Snapshot.of(allocs[0]))):
-        return {}
-    by_function: dict[Span, list[Operation]] = defaultdict(list)
-    for alloc in allocs:
-        by_function[(enclosing_function(alloc) or alloc.region).span].append(alloc)
-    spoiled: dict[Operation, Refusal] = {}
-    for span, near in by_function.items():
-        error = next((error for error in found if _concerns(error, span)), None)
-        if error is None:
-            continue
-        # A promotion uses its histories up, so the trial needs its own.
-        trial = Promotion([again for again in map(_analyse, near) if isinstance(again, History)])
-        try:
-            apply(Plan(near[0], "", partial(write, trial)))
-        except RewriteError:
-            reason = f"an error in the function has to be fixed first: {error.message}"
-            spoiled |= dict.fromkeys(near, Refusal("not-understood", reason, error.span))
-    return spoiled
-
-
-def _concerns(error: Diagnostic, span: Span) -> bool:
-    places = (error.span, *(related.span for related in error.related))
-    return any(span.touches(place.start) for place in places)
 
 
 def may_free_others(batch: Batch, promotion: Promotion) -> bool:
