@@ -32,6 +32,15 @@ def steps(snapshot):
 
 checks.warning_steps = steps
 """
+ENDLESS_BUFFERIZING = """
+from mlir_lens.transforms import bufferize
+
+def analyse(functions, identity_layout):
+    while True:
+        yield
+
+bufferize.analyse = analyse
+"""
 CENSUS = """
 import gc, sys
 from mlir_lens.ir import Snapshot
@@ -80,6 +89,27 @@ def test_slow_work_gives_way_to_requests_edits_and_cancellation():
             editor.answer(outdated)
         assert (raised.value.code, raised.value.data) == (-32802, {"retriggerRequest": True})
         assert buffer.pulled() == []
+
+
+def test_analysing_tensors_gives_way_to_edits_whichever_feature_needs_it():
+    with Editor(prelude=ENDLESS_BUFFERIZING) as editor:
+        buffer = editor.open("func.func @f(%t: tensor<f32>) {\n  my.use $0%t\n  return\n}")
+        document, whole = {"textDocument": {"uri": buffer.uri}}, buffer.range(0, len(buffer.text))
+        asked = [
+            ("textDocument/inlayHint", {"range": whole}),
+            ("textDocument/hover", {"position": buffer.position(buffer.cursor)}),
+            ("textDocument/hover", {"position": buffer.position(1)}),
+            ("textDocument/codeAction", {"range": whole, "context": {"diagnostics": []}}),
+            ("mlirLens/transforms", {"range": whole}),
+            ("codeLens/resolve", None),
+        ]
+        for method, params in asked:
+            sent = editor.send(method, document | params if params else buffer.ask("codeLens")[0])
+            assert buffer.at_cursor("definition")  # by now the analysis is under way
+            buffer.change((len(buffer.text), len(buffer.text), "\n"))
+            with pytest.raises(JsonRpcException) as raised:
+                editor.answer(sent)
+            assert raised.value.code == -32801, method
 
 
 def test_errors_are_pushed_ahead_of_slow_warnings():

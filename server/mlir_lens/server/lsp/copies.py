@@ -6,22 +6,24 @@ from mlir_lens.ir.syntax.types import TensorType
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained
 from mlir_lens.server.lsp.markdown import bullets, code, line_link, paragraphs, prose
-from mlir_lens.transforms.bufferize import Copy, copies
+from mlir_lens.server.lsp.scheduler import Steps
+from mlir_lens.transforms.bufferize import Copy, copy_steps
 
 
-def copies_of(document: Document, function: Operation) -> list[Copy]:
+def copies_of(document: Document, function: Operation) -> Steps[list[Copy]]:
     with contained("Finding copies"):
-        return copies(function, document.configuration.settings.options)
+        return (yield from copy_steps(function, document.configuration.settings.options))
     return []
 
 
-def copy_at(document: Document, op: Operation, name: Span) -> Copy | None:
+def copy_at(document: Document, op: Operation, name: Span) -> Steps[Copy | None]:
     """The copy of the op's operand with the name at that place, if there would be one."""
     operand = next((operand for operand in op.operands if operand.name_span == name), None)
     function = enclosing_function(op)
     if operand is None or function is None or not isinstance(operand.type, TensorType):
         return None
-    return next((copy for copy in copies_of(document, function) if copy.operand == operand), None)
+    found = yield from copies_of(document, function)
+    return next((copy for copy in found if copy.operand == operand), None)
 
 
 def causes(copy: Copy) -> dict[str, Span]:

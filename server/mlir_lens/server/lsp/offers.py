@@ -13,9 +13,10 @@ from mlir_lens.ir import Operation, Span, TextEdit
 from mlir_lens.server.lsp.configuration import camel_case, kebab_case
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained, logged, request_failed
+from mlir_lens.server.lsp.scheduler import Steps
 from mlir_lens.server.lsp.traversal import operations_in
 from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS, SettingsError, unknown, validated
-from mlir_lens.transforms import Options, Plan, Refusal, apply
+from mlir_lens.transforms import Options, Plan, Refusal, apply, bufferize
 from mlir_lens.transforms.driver import plan_for
 from mlir_lens.transforms.outcomes import EarlierError
 from mlir_lens.transforms.registry import TRANSFORMS, ops_at
@@ -42,8 +43,11 @@ class Offer:
     edits: list[TextEdit] | None = None  # once it is `written`, unless it is refused
 
     @staticmethod
-    def of(transform: Transform, op: Operation, options: Options) -> "Offer":
+    def of(transform: Transform, op: Operation, options: Options) -> "Steps[Offer]":
         try:
+            if transform is bufferize.TRANSFORM:
+                # A plan cannot pause, but it finds this analysis of the whole function made.
+                yield from bufferize.copy_steps(op, options)
             return Offer(transform, op, options, plan_for(transform, op, options))
         except Exception as error:
             return Offer(transform, op, options, _bug(transform, op, error))
@@ -88,9 +92,11 @@ def candidates_at(document: Document, offset: int) -> list[tuple[Transform, Oper
     return [(transform, op) for op in ops for transform in _concerning(op)]
 
 
-def offers_at(document: Document, offset: int) -> Iterator[Offer]:
+def offers_at(document: Document, offset: int) -> Iterator[Offer | None]:
+    """With None wherever planning may pause."""
     options = document.configuration.settings.options
-    return (Offer.of(*candidate, options) for candidate in candidates_at(document, offset))
+    for transform, op in candidates_at(document, offset):
+        yield (yield from Offer.of(transform, op, options))
 
 
 def offers_in(document: Document, span: Span) -> Iterator[Offer | None]:
@@ -100,10 +106,11 @@ def offers_in(document: Document, span: Span) -> Iterator[Offer | None]:
     for op in operations_in(document.snapshot, span):
         yield None
         if op.name in names and span.covers(op.name_span):
-            yield from (Offer.of(transform, op, options) for transform in _concerning(op))
+            for transform in _concerning(op):
+                yield (yield from Offer.of(transform, op, options))
 
 
-def offer_for(document: Document, target: Target) -> Offer:
+def offer_for(document: Document, target: Target) -> Steps[Offer]:
     if target.name not in TRANSFORMS:
         raise JsonRpcInvalidParams(unknown("transform", target.name, TRANSFORMS))
     options = _with_values(document.configuration.settings.options, target.options or {})
@@ -111,7 +118,7 @@ def offer_for(document: Document, target: Target) -> Offer:
     op = document.snapshot.operation_at(document.positions.offset(target.position) + 1)
     if op is None:
         raise request_failed("there is no op at that position")
-    return Offer.of(TRANSFORMS[target.name], op, options)
+    return (yield from Offer.of(TRANSFORMS[target.name], op, options))
 
 
 def _concerning(op: Operation) -> Iterable[Transform]:

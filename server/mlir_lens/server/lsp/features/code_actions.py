@@ -9,7 +9,7 @@ from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import request_failed
 from mlir_lens.server.lsp.features import quick_fixes
 from mlir_lens.server.lsp.offers import Offer, Target, candidates_at, offer_for
-from mlir_lens.server.lsp.scheduler import Steps, gathered
+from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
 from mlir_lens.server.lsp.server import Server
 from mlir_lens.server.printable import printable
 from mlir_lens.transforms import Plan, Refusal
@@ -35,14 +35,15 @@ def code_actions(document: Document, params: types.CodeActionParams) -> Steps[li
     return actions
 
 
-def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
+async def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
     if action.edit or action.data is None:
         return action
     if action.kind == types.CodeActionKind.QuickFix:
         return quick_fixes.resolve(server, action)
     target: Target = server.protocol.structure(action.data, Target)
     document = server.document_at(target.uri, target.version)
-    offer = offer_for(document, target).written()
+    offer = await server.scheduler.finish(offer_for(document, target), document, Priority.URGENT)
+    offer = offer.written()
     if isinstance(offer.outcome, Refusal):
         raise request_failed(f"{offer.title} is not possible: {offer.outcome.reason}")
     return attrs.evolve(action, edit=document.workspace_edit(offer.edits or ()))
@@ -59,11 +60,13 @@ def _transforms(
     for transform, op in candidates_at(document, offset):
         if not _is_wanted(f"{_REWRITE}.{transform.name}", only):
             continue
-        offer = Offer.of(transform, op, defaults)
+        offer = yield from Offer.of(transform, op, defaults)
         yield _action(document, offer)
         if isinstance(offer.outcome, Plan):
             for options in transform.variants(defaults):
-                variant = offer if options == defaults else Offer.of(transform, op, options)
+                if options == defaults:
+                    continue
+                variant = yield from Offer.of(transform, op, options)
                 is_new = isinstance(variant.outcome, Plan) and variant.title != offer.title
                 yield _action(document, variant) if is_new else None
 

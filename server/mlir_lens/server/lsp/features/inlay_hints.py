@@ -27,7 +27,7 @@ def _hints(document: Document, span: Span) -> Iterator[types.InlayHint | None]:
     for op in operations_in(document.snapshot, span):
         yield None
         if is_function(op):
-            for copy in copies_of(document, op):
+            for copy in (yield from copies_of(document, op)):
                 yield _copy_hint(document, copy) if span.touches(copy.operand.span.start) else None
         if op.name in ALLOCATION_OPS and span.touches(op.code_end):
             with contained("Measuring an allocation"):

@@ -31,11 +31,11 @@ PARAMS: dict[str, type] = {TRANSFORMS: TransformsParams, PREVIEW: Target}
 def transforms(document: Document, params: TransformsParams) -> Steps[list[dict[str, Any]]]:
     if params.position:
         offers = offers_at(document, document.positions.offset(params.position))
-        return gathered(_listed(document, offer) for offer in offers)
-    if params.range:
-        found = offers_in(document, document.positions.span(params.range))
-        return gathered(_listed(document, offer) if offer else None for offer in found)
-    raise JsonRpcInvalidParams("give a `position` or a `range`")
+    elif params.range:
+        offers = offers_in(document, document.positions.span(params.range))
+    else:
+        raise JsonRpcInvalidParams("give a `position` or a `range`")
+    return gathered(_listed(document, offer) if offer else None for offer in offers)
 
 
 async def preview(server: Server, target: Target) -> dict[str, Any]:
@@ -44,7 +44,7 @@ async def preview(server: Server, target: Target) -> dict[str, Any]:
 
 
 def _preview(document: Document, target: Target) -> Steps[dict[str, Any]]:
-    offer = offer_for(document, target)
+    offer = yield from offer_for(document, target)
     yield
     offer = offer.written()
     yield

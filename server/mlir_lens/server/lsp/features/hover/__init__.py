@@ -24,7 +24,7 @@ def hover(document: Document, params: types.HoverParams) -> Steps[types.Hover | 
     if name and isinstance(name.referent, Value):
         with contained("Describing a buffer"):
             above = markdown.paragraphs(above, buffers.describe(document, name.referent))
-        if copy := copies.copy_at(document, name.statement, name.span):
+        if copy := (yield from copies.copy_at(document, name.statement, name.span)):
             above = markdown.paragraphs(above, copies.explanation(document, copy))
     # One who points at an argument wants its type, and not a diff of the whole function.
     is_argument = name and isinstance(name.referent, Value) and is_function(name.statement)

@@ -26,6 +26,8 @@ def describe(document: Document, offset: int) -> Steps[list[str]]:
     refused: list[str] = []
     for offer in offers_at(document, offset):
         yield
+        if offer is None:
+            continue
         if len(parts) < _MOST_DIFFS:
             offer = offer.written()
             yield
