@@ -223,6 +223,76 @@ def test_unseen_code_is_an_assumption_unless_the_buffer_is_freed_here():
     assert "alloca" in rewritten(NAME, function(f"{start}memref.dealloc %b : {TILE}\nreturn"))
 
 
+@pytest.mark.parametrize("has_else", [True, False])
+def test_freed_on_every_branch_needs_no_assumption(has_else):
+    free = f"{{\nmemref.dealloc %b : {TILE}\n}}"
+    choice = f"scf.if %c {free}" + f" else {free}" * has_else
+    body = f"%b = memref.$0alloc() : {TILE}\nmy.dma %b : {TILE}\n{choice}\nreturn"
+    assuming = [] if has_else else ["`my.dma`"]
+    assert "dealloc" not in rewritten(NAME, function(body, "(%c: i1)"), assuming=assuming)
+
+
+@pytest.mark.parametrize(
+    ("user", "late"),
+    [
+        (f"%done = gpu.memcpy async %other, %b : {TILE}, {TILE}", "`gpu.memcpy`"),
+        (
+            f"memref.dma_start %other[%i], %b[%i], %i, %tag[] : {TILE}, {TILE}, memref<i32>",
+            "`memref.dma_start`",
+        ),
+        (f"call @reads_twice(%b, %i) : ({TILE}, index) -> ()", "`async.execute`"),
+    ],
+)
+def test_work_that_may_still_run_is_an_assumption(user, late):
+    load = f"memref.load %m[%i] : {TILE}"
+    callee = (
+        f"func.func @reads_twice(%m: {TILE}, %i: index) {{\n%now = {load}\n"
+        f"%done = async.execute {{\n%later = {load}\nasync.yield\n}}\nreturn\n}}"
+    )
+    body = f"%b = memref.$0alloc() : {TILE}\n{user}\nreturn"
+    source = function(body, f"(%other: {TILE}, %tag: memref<i32>, %i: index)", callee)
+    assert "alloca" in rewritten(NAME, source, assuming=[f"{late} has finished"])
+
+
+def test_buffer_yielded_by_an_async_region_escapes():
+    source = function(
+        f"%done, %value = async.execute -> !async.value<{TILE}> {{\n"
+        f"%b = memref.$0alloc() : {TILE}\nasync.yield %b : {TILE}\n}}\nreturn"
+    )
+    check_refused(NAME, source, "escapes", at="async.yield")
+
+
+def test_address_that_a_fill_stores_escapes():
+    source = function(
+        f"%b = memref.$0alloc() : {TILE}\n"
+        f"%p = memref.extract_aligned_pointer_as_index %b : {TILE} -> index\n"
+        "linalg.fill ins(%p : index) outs(%out : memref<index>)\nreturn",
+        "(%out: memref<index>)",
+    )
+    check_refused(NAME, source, "escapes", at="linalg.fill")
+
+
+def test_element_of_its_tensor_is_not_the_buffer():
+    start = (
+        f"%b = memref.$0alloc() : {TILE}\n"
+        f"%t = bufferization.to_tensor %b restrict : {TILE} to tensor<4xf32>\n"
+    )
+    element = f"{start}%x = tensor.extract %t[%i] : tensor<4xf32>\nreturn %x : f32"
+    assert f"memref.alloca() : {TILE}" in rewritten(NAME, function(element, "(%i: index) -> f32"))
+    whole = function(f"{start}return %t : tensor<4xf32>", "() -> tensor<4xf32>")
+    check_refused(NAME, whole, "escapes", at="return")
+
+
+def test_view_made_only_for_the_dealloc_goes_with_it():
+    source = function(
+        f"%b = memref.$0alloc() : {TILE}\n"
+        f"%any = memref.cast %b : {TILE} to memref<?xf32>\n"
+        "memref.dealloc %any : memref<?xf32>\nreturn"
+    )
+    expected = function(f"%b = memref.alloca() : {TILE}\nreturn")
+    assert rewritten(NAME, source) == expected.lstrip()
+
+
 def test_memory_space_is_an_assumption():
     assert "alloca" in rewritten(NAME, allocating("memref<4xf32, 3>"), assuming=["space `3`"])
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from mlir_lens.ir.analysis.aliases import Aliases, aliases_of
+from mlir_lens.ir.analysis.aliases import Aliases, Use, aliases_of
 from mlir_lens.ir.analysis.calls import may_recurse
 from mlir_lens.ir.analysis.control_flow import control_flow
-from mlir_lens.ir.analysis.effects import viewed
+from mlir_lens.ir.analysis.effects import is_pure, may_finish_late, viewed
 from mlir_lens.ir.analysis.sizes import bytes_with_sizes, dimensions
 from mlir_lens.ir.analysis.structure import control_of, is_function, is_in_cycle, is_loop, path_out
 from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.dialects.semantics import Control, Effect
-from mlir_lens.ir.model import Operand, Operation
-from mlir_lens.ir.syntax.types import IntegerAttr, MemRefType
+from mlir_lens.ir.model import Block, Operand, Operation
+from mlir_lens.ir.syntax.types import IntegerAttr, MemRefType, TensorType
 from mlir_lens.transforms.attributes import add_attribute
 from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import Assumption, Plan, Refusal
@@ -35,7 +35,7 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
         return refusal
     frees = list(dict.fromkeys(use.op for use in aliases.having(Effect.FREE)))
     # What is always freed here cannot be freed by others or used later, whoever has seen it.
-    is_confined = _is_always_freed(alloc, frees)
+    is_confined = _is_always_freed(alloc.block, set(filter(_is_sure, frees)))
     if not is_confined and (kept := aliases.having(Effect.KEEP)):
         reason = f"{culprit(kept[0])} keeps the buffer where it may outlive {named(scope)}"
         return Refusal("escapes", reason, kept[0].op.name_span)
@@ -43,15 +43,14 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
     if not is_confined:
         assumptions += _assumptions_on_users(alloc, aliases)
     # `malloc` aligns more than the elements need, which code that sees the bytes may rely on.
-    sees_bytes = aliases.having(Effect.REINTERPRET | Effect.DERIVE)
-    needs_alignment = bool(sees_bytes) and not alloc.has_attribute("alignment")
+    needs_alignment = any(map(_sees_bytes, aliases.uses)) and not alloc.has_attribute("alignment")
 
     def rewrite(rewriter: Rewriter) -> None:
         rewriter.rename_op(alloc, semantics.STACK_ALLOC)
         if needs_alignment:
             add_attribute(rewriter, alloc, f"alignment = {_heap_alignment(alloc)} : i64")
-        for free in frees:
-            rewriter.erase(free)
+        for op in _with_their_views(frees):
+            rewriter.erase(op)
 
     title = f"Promote {buffer_name(alloc)} to the stack"
     return Plan(alloc, title, rewrite, distinct(assumptions))
@@ -87,6 +86,26 @@ def _why_too_large(alloc: Operation, options: Options) -> Refusal | None:
 def _is_rank(size: Operand) -> bool:
     source = size.value and size.value.defining_op
     return source is not None and source.name == semantics.RANK
+
+
+def _sees_bytes(use: Use) -> bool:
+    types = [use.operand.type, *(result.type for result in use.cause.results)]
+    if Effect.DERIVE in use.effect and not any(isinstance(type, TensorType) for type in types):
+        return True
+    return Effect.REINTERPRET in use.effect
+
+
+def _with_their_views(frees: list[Operation]) -> set[Operation]:
+    """The deallocs, and the views that were made for them alone."""
+    gone = set(frees)
+    for free in frees:
+        value = free.value("memref")
+        while value and (source := viewed(value)) and is_pure(view := source.op):
+            if any(use.op not in gone for result in view.results for use in result.uses):
+                break
+            gone.add(view)
+            value = source.value
+    return gone
 
 
 def _heap_alignment(alloc: Operation) -> int:
@@ -142,6 +161,10 @@ def _why_it_escapes(aliases: Aliases, scope: Operation) -> Refusal | None:
         what = "memory that holds it" if use.is_indirect else "it"
         reason = f"{named(use.op)} hands {what} to the caller, as `{use.operand.spelling}`"
         return Refusal("escapes", reason, use.op.name_span)
+    for use in aliases.having(Effect.UNKNOWN):
+        if use.op.has_trait("IsTerminator") and use.op.parent_op == scope:
+            reason = f"{named(use.op)} hands it out of {named(scope)}, as `{use.operand.spelling}`"
+            return Refusal("escapes", reason, use.op.name_span)
     for value, source in (*aliases.values.items(), *aliases.holders.items()):
         owner = value.block.parent_op
         if source and not (owner and scope.contains(owner)):
@@ -150,12 +173,23 @@ def _why_it_escapes(aliases: Aliases, scope: Operation) -> Refusal | None:
     return None
 
 
-def _is_always_freed(alloc: Operation, frees: list[Operation]) -> bool:
-    """Whether every path from the allocation to the end of its region passes a dealloc."""
-    blocks = {free.block.index for free in frees if free.region == alloc.region and _is_sure(free)}
-    flow = control_flow(alloc.region)
-    unfreed = flow.reachable_from([alloc.block.index], avoiding=blocks)
-    return bool(blocks) and all(flow.successors[block] for block in unfreed)
+def _is_always_freed(start: Block, frees: set[Operation]) -> bool:
+    """Whether every path from the block to the end of its region passes one of the deallocs."""
+    holders = {
+        op for free in frees for op in (free, *free.ancestors()) if op.region == start.region
+    }
+    blocks = {op.block.index for op in holders if op in frees or _always_frees(op, frees)}
+    if not blocks:
+        return False
+    flow = control_flow(start.region)
+    unfreed = flow.reachable_from([start.index], avoiding=blocks)
+    return all(flow.successors[block] for block in unfreed)
+
+
+def _always_frees(op: Operation, frees: set[Operation]) -> bool:
+    control, regions = control_of(op), op.regions
+    runs_one = control is Control.ONCE or (control is Control.CHOICE and len(regions) > 1)
+    return runs_one and all(_is_always_freed(region.entry, frees) for region in regions)
 
 
 def _is_sure(free: Operation) -> bool:
@@ -186,12 +220,10 @@ def _assumptions_on_users(alloc: Operation, aliases: Aliases) -> Iterator[Assump
             text = f"{culprit(use)} does not free, keep or return the buffer"
             yield Assumption(text, use.op.name_span)
         for user in dict.fromkeys([use.op, use.cause]):
-            for outer in user.ancestors():
-                if outer.contains(alloc) or is_function(outer):
-                    break
-                if control_of(outer) in (None, Control.CONCURRENT):
-                    text = f"{named(outer)} has finished with the buffer when its scope ends"
-                    yield Assumption(text, outer.name_span)
+            for late in may_finish_late(user):
+                if not late.contains(alloc):
+                    text = f"{named(late)} has finished with the buffer when its scope ends"
+                    yield Assumption(text, late.name_span)
 
 
 TRANSFORM = Transform(

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from mlir_lens.ir.analysis import forwarding
 from mlir_lens.ir.analysis.calls import callee_name, callee_of, has_body
-from mlir_lens.ir.analysis.effects import effect_of, storage_of, viewed
+from mlir_lens.ir.analysis.effects import effect_of, is_number, may_finish_late, storage_of, viewed
 from mlir_lens.ir.dialects.semantics import COPIES, LOADS, READING_FUNCTIONS, STORES, Effect
 from mlir_lens.ir.model import Operand, Operation, Region, Value
+from mlir_lens.ir.syntax.types import TensorType
 
 # How many loads away from the buffer its holders are followed.
 _MAX_DEPTH = 3
@@ -81,10 +82,24 @@ def origins(*values: Value) -> list[Value]:
     return found
 
 
+def _derived(operand: Operand) -> list[Value]:
+    """A tensor may share the buffer's memory, but its elements and sizes are no addresses."""
+    is_tensor = isinstance(operand.type, TensorType)
+    return [result for result in operand.op.results if not (is_tensor and is_number(result.type))]
+
+
+def _is_written_out(operand: Operand, effect: Effect) -> bool:
+    """Whether an address in the form of a number is what a fill or a vector write stores."""
+    if effect & ~Effect.READ or operand.group == "indices" or not is_number(operand.type):
+        return False
+    return any(Effect.WRITE in effect_of(other) for other in operand.op.operands)
+
+
 class _Summary(NamedTuple):
     """What a function does with one argument."""
 
-    effects: dict[Effect, Operation]  # each with one op that has it
+    # Each with one op that has it. `Effect.NONE` stands for a use that may outlast the call.
+    effects: dict[Effect, Operation]
     returned: set[tuple[int, int]]  # the results that lead to it, and by how many loads
 
 
@@ -95,6 +110,8 @@ def _summary(argument: Value, depth: int) -> _Summary:
         for use in search.run().uses:
             for effect in use.effect & _VISIBLE_TO_CALLERS & ~Effect.RETURN:
                 effects.setdefault(effect, use.cause)
+            if not use.is_indirect and any(may_finish_late(use.op)):
+                effects.setdefault(Effect.NONE, use.op)
         return _Summary(effects, search.returned[argument.block.parent_op])
 
     return argument.holder.section.remembered(("summary", argument, depth), summarise)
@@ -139,7 +156,9 @@ class _Search:
         if Effect.FORWARD in effect:
             self._add(forwarding.targets(operand) or [], depth, operand)
         if Effect.DERIVE in effect:
-            self._add(op.results, depth, operand)
+            self._add(_derived(operand), depth, operand)
+        if _is_written_out(operand, effect):
+            effect |= Effect.KEEP
         if Effect.STORE in effect:
             effect |= self._hold(op.value(STORES[op.name].address), depth + 1, operand)
         if Effect.RETURN in effect and self._enters_callees:
