@@ -39,7 +39,10 @@ def labels(editor, typed, where="IN_BODY"):
     return [item["label"] for item in completed(editor, typed, where)[1]]
 
 
-@pytest.mark.parametrize("typed", ["%x = arith.addi %", "%x = arith.addi %i, ", "my.use(%$0)"])
+@pytest.mark.parametrize(
+    "typed",
+    ["%x = arith.addi %", "%x = arith.addi %i, ", "my.use(%$0)", "%x = tensor.insert %i into "],
+)
 def test_values_are_those_in_scope_that_dominate_nearest_first(editor, typed):
     expected = ["%i", "%sum", "%pair#0", "%pair#1", "%first", "%arg", "%flag"]
     assert labels(editor, typed, "IN_LOOP") == expected
@@ -59,6 +62,7 @@ def test_values_in_a_region_that_is_not_closed(editor):
 @pytest.mark.parametrize(
     ("typed", "expected"),
     [
+        ("my.use %pair#", ["%pair#0", "%pair#1"]),
         ("cf.br ^", ["^left", "^join"]),
         ("call @", ["@kernels", '@"odd name"', "@f"]),
         ("%x = my.launch @kernels::@", ["@inner"]),
@@ -66,7 +70,7 @@ def test_values_in_a_region_that_is_not_closed(editor):
         ("%x = memref.alloc() : !", ["!row"]),
     ],
 )
-def test_blocks_symbols_and_aliases(editor, typed, expected):
+def test_results_blocks_symbols_and_aliases(editor, typed, expected):
     assert labels(editor, typed) == expected
 
 
@@ -81,6 +85,7 @@ def test_blocks_symbols_and_aliases(editor, typed, expected):
         ("%x = memref.alloc() : mem", "memref"),
         ("%x = memref.alloc() : memref<4x?xbf", "bf16"),
         ("%x = memref.alloc() : memref<4x8xbf", "bf16"),
+        ("%x = memref.alloc() : memref<4xf", "f16"),
         ("%x = arith.index_cast %first : index to i12", "i128"),
     ],
 )

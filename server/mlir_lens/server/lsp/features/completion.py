@@ -33,10 +33,11 @@ _SCALARS = (
 _CONTAINERS = ("memref", "tensor", "vector", "complex", "tuple")
 
 _INERT = re.compile(rf'{lexical.STRING}|(//|"(?![\w$.]*\Z))')
-_TYPED = re.compile(r"(?:[%^#!][\w$.-]*+|@?[\w$.]*+)\Z", re.ASCII)
+_TYPED = re.compile(r"(?:%[\w$.-]++#[0-9]*+|[%^#!][\w$.-]*+|@?[\w$.]*+)\Z", re.ASCII)
 _STATEMENT_START = re.compile(r'(?:^|[{}]|^\s*%[^=(){}]*=|^\s*\^.*:(?=\s))[\s\ufeff]*"?\Z')
 _LABEL_ARGUMENTS = re.compile(r"\s*\^.*\([^)]*\Z")
-_TYPE_START = re.compile(r"(?::|->|\b(?:to|into|from))\s*\(?\Z|:[^%=]*,\s*\Z|<\Z")
+# Before the colon, `to` and its kin lead to a value, as in `%i = %first to %last`.
+_TYPE_START = re.compile(r"(?::|->|:[^%=]*(?:,|\b(?:to|into|from)))\s*\(?\Z|<\Z")
 _SHAPE = re.compile(r"(?:[0-9]*+x)*+")
 _OUTER_SYMBOLS = re.compile(rf"(?:{lexical.SYMBOL}::)+\Z")
 
@@ -86,7 +87,7 @@ def _candidates(snapshot: Snapshot, offset: int, before: str, typed: str) -> Ite
     if _STATEMENT_START.search(before) and not _LABEL_ARGUMENTS.match(before):
         return _op_names(snapshot, region, typed)
     if _TYPE_START.search(before):
-        return chain(_types(), _aliases(region, "!"))
+        return chain(_types(typed), _aliases(region, "!"))
     return _values(region, offset, offset - len(before) - len(typed))
 
 
@@ -170,8 +171,9 @@ def _op_names(snapshot: Snapshot, region: Region, typed: str) -> Iterator[_Item]
         yield _Item(label, _Kinds.Method, detail, spec.documentation if spec else "")
 
 
-def _types() -> Iterator[_Item]:
-    return (_Item(name, _Kinds.TypeParameter) for name in (*_CONTAINERS, *_SCALARS.split()))
+def _types(typed: str) -> Iterator[_Item]:
+    labels = sorted((*_CONTAINERS, *_SCALARS.split()), key=lambda name: not name.startswith(typed))
+    return (_Item(label, _Kinds.TypeParameter) for label in labels)
 
 
 def _converted(
