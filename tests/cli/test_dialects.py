@@ -112,15 +112,27 @@ def test_include_folders_and_output(write, import_dialect):
     [
         ("def {", [], "could not read Ops.td"),
         ("", [], "defines no ops"),
+        ("class Op; def Other : Op;", [], "defines no ops"),
+        (
+            OPS.replace("$tile `to` $total", "$tile, $total"),
+            [],
+            "Accel_AccumulateOp: cannot read its assemblyFormat at: , $total attr-dict",
+        ),
+        (OPS.replace("Index:$", "$"), [], "Accel_DmaOp: entry 2 of its arguments has no type"),
         (OPS, ["--tblgen=./missing"], "cannot run ./missing"),
         (OPS, ["--output=Ops.td"], "exists and is not a dialect table"),
     ],
-    ids=["syntax", "empty", "tblgen", "overwriting"],
+    ids=["syntax", "empty", "not-mlir", "format", "untyped", "tblgen", "overwriting"],
 )
 def test_a_failed_import_writes_nothing(import_dialect, text, flags, message):
     status, _, err = import_dialect(text, *flags)
     assert status == 2 and message in err
     assert Path("Ops.td").read_text() == text and not Path("accel.ops.json").exists()
+
+
+def test_another_tool_is_not_taken_for_llvm_tblgen(import_dialect):
+    status, _, err = import_dialect(OPS, "--tblgen", require("mlir-opt"))
+    assert status == 2 and err.endswith("has no --dump-json; name llvm-tblgen\n")
 
 
 def test_a_table_of_another_format_is_refused(lens, write):

@@ -3,7 +3,6 @@
 An entry holds facts only: structure, syntax, traits and effects, and none of the source's prose.
 """
 
-import inspect
 import json
 import re
 import subprocess
@@ -11,7 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from lark import UnexpectedInput
+
 from mlir_lens.ir.dialects.assembly_format import compile_format
+from mlir_lens.ir.dialects.spec import Element
 from mlir_lens.ir.dialects.table import TABLE_FORMAT, Entries
 
 Record = Mapping[str, Any]
@@ -50,6 +52,10 @@ class TableGenError(Exception):
     """`llvm-tblgen` is missing or rejected its input."""
 
 
+class DefinitionError(Exception):
+    """An op is valid TableGen, which is all that `llvm-tblgen` checks, but is not valid ODS."""
+
+
 def generate(source: Path, include_dirs: Iterable[Path], tblgen: str) -> Entries:
     """The entries of every op that the TableGen file `source` defines or includes."""
     return entries_of(dump_records(source, include_dirs, tblgen))
@@ -69,23 +75,17 @@ def dump_records(source: Path, include_dirs: Iterable[Path], tblgen: str) -> Map
 
 
 def entries_of(records: Mapping[str, Record]) -> Entries:
+    return {name: entry_of(op, records) for name, op in ops_in(records).items()}
+
+
+def ops_in(records: Mapping[str, Record]) -> dict[str, Record]:
+    """By their full names. A class `Op` that is not MLIR's has no dialect."""
     ops = (records[name] for name in records["!instanceof"].get("Op", ()))
-    return {op_name(op, records): _entry(op, records) for op in ops}
-
-
-def documented_entries_of(records: Mapping[str, Record]) -> Entries:
-    """With each op's summary and description: a user's own table may hold the user's prose."""
-    entries = dict(entries_of(records))
-    for op in (records[name] for name in records["!instanceof"].get("Op", ())):
-        parts = (inspect.cleandoc(op.get(key) or "").strip() for key in ("summary", "description"))
-        if documentation := "\n\n".join(filter(None, parts)):
-            name = op_name(op, records)
-            entries[name] = {**entries[name], "documentation": documentation}
-    return entries
-
-
-def op_name(op: Record, records: Mapping[str, Record]) -> str:
-    return f"{records[op['opDialect']['def']]['name']}.{op['opName']}"
+    return {
+        f"{records[op['opDialect']['def']]['name']}.{op['opName']}": op
+        for op in ops
+        if op.get("opDialect")
+    }
 
 
 def table_text(entries: Entries) -> str:
@@ -97,15 +97,15 @@ def table_text(entries: Entries) -> str:
     return f'{{"format":{TABLE_FORMAT},"ops":{{\n' + ",\n".join(lines) + "\n}}\n"
 
 
-def _entry(op: Record, records: Mapping[str, Record]) -> dict[str, Any]:
+def entry_of(op: Record, records: Mapping[str, Record]) -> dict[str, Any]:
     operands, attributes = [], {}
-    for name, argument in _dag(op["arguments"], "operand", records):
+    for name, argument in _dag(op, "arguments", "operand", records):
         constraint = _constraint(argument, records)
         if _is(constraint, "TypeConstraint"):
             operands.append(_value(name, argument, records))
         else:
             attributes[name] = _attribute_kind(constraint, records)
-    results = [_value(n, r, records) for n, r in _dag(op["results"], "result", records)]
+    results = [_value(n, r, records) for n, r in _dag(op, "results", "result", records)]
     traits = list(_flatten(op["traits"], records))
     same_types, derived_types = _type_relations(traits, operands, results)
     cpp = f"{op.get('extraClassDeclaration')}{op.get('extraClassDefinition')}"
@@ -114,8 +114,8 @@ def _entry(op: Record, records: Mapping[str, Record]) -> dict[str, Any]:
         "operands": operands,
         "results": results,
         "attributes": attributes,
-        "regions": _arities(op["regions"], "Region", records),
-        "successors": _arities(op["successors"], "Successor", records),
+        "regions": _arities(op, "Region", records),
+        "successors": _arities(op, "Successor", records),
         "traits": sorted({name for trait in traits if (name := _trait_name(trait))}),
         "same_types": same_types,
         "derived_types": derived_types,
@@ -123,7 +123,7 @@ def _entry(op: Record, records: Mapping[str, Record]) -> dict[str, Any]:
     }
     entry = {key: value for key, value in entry.items() if value}
     if op.get("assemblyFormat"):
-        entry["format"] = compile_format(op["assemblyFormat"])
+        entry["format"] = _format(op)
     declared = [trait["effects"] for trait in traits if _is(trait, "SideEffectsTraitBase")]
     if declared or any("effects" in value for value in operands + results):
         entry["effects"] = _effects((e for effects in declared for e in effects), records)
@@ -134,15 +134,28 @@ def _is(record: Record, name: str) -> bool:
     return bool(name == record["!name"] or name in record["!superclasses"])
 
 
-def _dag(dag: Record, stem: str, records: Mapping[str, Record]) -> Iterator[tuple[str, Record]]:
-    for index, (reference, name) in enumerate(dag["args"]):
+def _format(op: Record) -> list[Element]:
+    try:
+        return compile_format(op["assemblyFormat"])
+    except UnexpectedInput as error:
+        rest = " ".join(op["assemblyFormat"][error.pos_in_stream :].split()[:4])
+        fault = f"cannot read its assemblyFormat at: {rest}"
+        raise DefinitionError(f"{op['!name']}: {fault}") from error
+
+
+def _dag(
+    op: Record, field: str, stem: str, records: Mapping[str, Record]
+) -> Iterator[tuple[str, Record]]:
+    for index, (reference, name) in enumerate(op[field]["args"]):
+        if not (isinstance(reference, dict) and "def" in reference):
+            raise DefinitionError(f"{op['!name']}: entry {index + 1} of its {field} has no type")
         yield name or f"{stem}{index}", records[reference["def"]]
 
 
-def _arities(dag: Record, kind: str, records: Mapping[str, Record]) -> dict[str, str]:
+def _arities(op: Record, kind: str, records: Mapping[str, Record]) -> dict[str, str]:
     return {
         name: "variadic" if _is(record, f"Variadic{kind}") else "one"
-        for name, record in _dag(dag, kind.lower(), records)
+        for name, record in _dag(op, f"{kind.lower()}s", kind.lower(), records)
     }
 
 

@@ -1,20 +1,27 @@
 """The table of a user's own dialect, for which no hand-written semantics exist."""
 
+import inspect
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from mlir_lens.ir.dialects.generator import Record, documented_entries_of, op_name
+from mlir_lens.ir.dialects.generator import Record, entry_of, ops_in
 from mlir_lens.ir.dialects.table import Entries
 
 
 def user_entries_of(records: Mapping[str, Record]) -> Entries:
-    """Documented entries, in which a write with `FullEffect` is also an "overwrite"."""
-    entries = documented_entries_of(records)
-    for op in (records[name] for name in records["!instanceof"].get("Op", ())):
-        filled = set(_fully_written(op, records))
-        for operand in entries[op_name(op, records)].get("operands", ()):
-            if operand["name"] in filled and "read" not in operand["effects"]:
-                operand["effects"].append("overwrite")
-    return entries
+    return {name: _entry(op, records) for name, op in ops_in(records).items()}
+
+
+def _entry(op: Record, records: Mapping[str, Record]) -> dict[str, Any]:
+    """With the user's own prose, and with an "overwrite" for each write that has `FullEffect`."""
+    entry, filled = entry_of(op, records), set(_fully_written(op, records))
+    for operand in entry.get("operands", ()):
+        if operand["name"] in filled and "read" not in operand["effects"]:
+            operand["effects"].append("overwrite")
+    parts = (inspect.cleandoc(op.get(key) or "").strip() for key in ("summary", "description"))
+    if documentation := "\n\n".join(filter(None, parts)):
+        entry["documentation"] = documentation
+    return entry
 
 
 def _fully_written(op: Record, records: Mapping[str, Record]) -> Iterator[str]:

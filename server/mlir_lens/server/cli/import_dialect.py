@@ -7,7 +7,7 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from mlir_lens.ir.dialects.generator import TableGenError, dump_records, table_text
+from mlir_lens.ir.dialects.generator import DefinitionError, TableGenError, dump_records, table_text
 from mlir_lens.ir.dialects.table import UPSTREAM, Entries
 from mlir_lens.ir.dialects.user_table import user_entries_of
 from mlir_lens.server.cli.console import CommandError, Status, counted, shown, tell, write
@@ -44,7 +44,11 @@ def _entries(source: Path, include_dirs: list[Path], tblgen: str | None) -> Entr
     installed = Path(tblgen).resolve().parent.parent / "include"
     try:
         entries = user_entries_of(dump_records(source, [*include_dirs, installed], tblgen))
+    except DefinitionError as error:
+        raise CommandError(f"{source}: {error}") from error
     except TableGenError as error:
+        if "--dump-json" in str(error):  # `mlir-tblgen` is the one that its users know
+            raise CommandError(f"{tblgen} has no --dump-json; name llvm-tblgen") from error
         for line in str(error).splitlines():
             tell(f"| {shown(line.expandtabs())}")
         hint = "; give its folder with -I" if "find include file" in str(error) else ""
