@@ -69,6 +69,26 @@ def test_a_closed_pipe_ends_quietly(write, mode):
     assert b"Error" not in ran.stderr and b"error" not in ran.stderr
 
 
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-"])
+def test_a_stream_that_the_caller_closed_counts_as_empty(write, closed):
+    ran = run(
+        "sh", "-c", f'"$0" --check - "$1" {closed}', COMMAND, write("a.mlir", CLEAN), input=""
+    )
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "", "")
+
+
+def test_a_current_folder_that_was_deleted_is_named():
+    ran = run("sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && "$0" --check .', COMMAND)
+    assert ran.stderr == "mlir-lens: error: the current folder: No such file or directory\n"
+
+
+def test_gitignore_matches_accents_in_a_locale_that_is_not_utf_8(write):
+    write(".gitignore", "\ufeffgröße.mlir\r\n"), write("größe.mlir", UNDEFINED), write("a.mlir", "")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    ran = run(COMMAND, "--check", ".", env=os.environ | ascii_only)
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "", "")
+
+
 def test_ctrl_c_ends_quietly():
     os.mkfifo("slow.mlir")
     process = subprocess.Popen(

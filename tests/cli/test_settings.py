@@ -50,6 +50,7 @@ def test_select_overrules_a_file_that_ignores_the_code(lens, write):
         ('[effects."memref.copy"]\nreads = ["sorce"]', "did you mean `source`?"),
         ('[effects."memref.copy"]\nreads = [2]', "no operand 2"),
         ('dialects = ["gone.json"]', "cannot read this dialect table"),
+        ('dialects = ["/dev/null"]', "not a regular file"),
         ('dialects = ["mlir-lens.toml"]', "not a dialect table"),
     ],
 )

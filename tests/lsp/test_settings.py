@@ -54,6 +54,13 @@ def test_flag_wins_over_the_editor():
         assert (option(buffer), option(buffer, "indexBitwidth")) == (8, 32)
 
 
+def test_flag_holds_when_both_other_sources_are_wrong(tmp_path):
+    (tmp_path / "mlir-lens.toml").write_text("factr = 3")
+    flags, given = ["--max-alloc-size-in-bytes", "8"], {"dialects": ["gone.json"]}
+    with Editor(MODERN | {"workspace": {}}, flags, settings=given) as editor:
+        assert option(editor.open(SMALL_BUFFER, (tmp_path / "a.mlir").as_uri())) == 8
+
+
 def test_ignoring_a_code_republishes():
     with Editor(PLAIN) as editor:
         buffer = editor.open(USE_BEFORE_DEFINITION)

@@ -1,8 +1,10 @@
 """Which files `--check` reads: those named, and the .mlir files in the folders named."""
 
+import codecs
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -129,7 +131,10 @@ class _Search:
     def _read(self, folder: Path, name: str) -> Patterns:
         lines: Iterable[str] = ()
         try:
-            lines = (folder / name).read_text("utf-8-sig", "surrogateescape").split("\n")
+            content = (folder / name).read_bytes().removeprefix(codecs.BOM_UTF8)
+            # Git compares bytes, so in any locale a pattern is decoded as a file's name is.
+            encoding = sys.getfilesystemencoding()
+            lines = [line.decode(encoding, "surrogateescape") for line in content.splitlines()]
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:

@@ -13,6 +13,9 @@ def main() -> int:
     # Imports leave no garbage, and the system frees what is left at the end. Collecting at either
     # time is a tenth of a small file's run.
     gc.disable()
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # the caller has closed it, as `2>&-` does
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     status = run(sys.argv[1:])
     gc.freeze()
     return status
@@ -29,7 +32,10 @@ def run(argv: Sequence[str]) -> int:
     except CommandError as error:
         complain(str(error))
     except OSError as error:
-        complain(f"{error.filename or 'cannot write the output'}: {error.strerror}")
+        # Of the calls that name no file, only `getcwd` can miss one.
+        is_missing = isinstance(error, FileNotFoundError)
+        subject = "the current folder" if is_missing else "cannot write the output"
+        complain(f"{error.filename or subject}: {error.strerror}")
         _drop_unwritten_output()
     except Exception as error:
         complain(describe_bug(error))

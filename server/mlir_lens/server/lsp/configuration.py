@@ -38,13 +38,14 @@ class ConfigurationSources:
     def of(self, folder: Path | None) -> Configuration:
         """For the documents in a folder. It reads mlir-lens.toml anew."""
         file = folder and folder / "any.mlir"
-        settings = Settings()
         for source, layers in ((file, [self._shared]), (None, [self._shared]), (file, [])):
             try:
                 settings = load_settings(source, *layers, self._flags)
                 break
             except SettingsError as error:
                 self._report(str(error))
+        else:
+            settings = load_settings(None, self._flags)
         return Configuration(settings, **self._editor_only | self._from_flags)
 
     def set_editor_settings(self, section: Mapping[str, Any], workspace: Path | None) -> None:

@@ -1,6 +1,8 @@
 """Users' own ops: imported tables, and effects stated by hand."""
 
+import errno
 import json
+import stat
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +24,8 @@ def load_dialects(tables: Sequence[Path], stated: Stated) -> Dialects:
 
 def _read(table: Path) -> bytes:
     try:
+        if not stat.S_ISREG(table.stat().st_mode):  # a pipe or a device might never end
+            raise OSError(errno.EINVAL, "not a regular file")
         return table.read_bytes()
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
