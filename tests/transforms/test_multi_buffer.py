@@ -155,6 +155,14 @@ USERS = {
         }
         """
     + show("%last"),
+    "atomic with a body": """
+        %old = memref.generic_atomic_rmw %buf[%c1] : memref<4xi32> {
+        ^bb0(%now: i32):
+          %sum = arith.addi %now, %x : i32
+          memref.atomic_yield %sum : i32
+        }
+        """
+    + show(),
     "vector and atomic": """
         %old = memref.atomic_rmw addi %x, %buf[%c1] : (i32, memref<4xi32>) -> i32
         %w = vector.transfer_read %buf[%c0], %x : memref<4xi32>, vector<4xi32>

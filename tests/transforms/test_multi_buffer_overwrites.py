@@ -52,11 +52,40 @@ def transfer(at="%c0, %c0", extra=""):
     return f"vector.transfer_write %all, %buf[{at}]{extra} : vector<4x8xi32>, {TILE}"
 
 
-def dma(count):
+def dma(count, strides=""):
     return f"""%tag = memref.alloca() : memref<1xi32>
-        memref.dma_start %out[%c0, %c0], %buf[%c0, %c0], {count}, %tag[%c0]
+        memref.dma_start %out[%c0, %c0], %buf[%c0, %c0], {count}, %tag[%c0]{strides}
           : {TILE}, {TILE}, memref<1xi32>
         memref.dma_wait %tag[%c0], {count} : memref<1xi32>"""
+
+
+def affine_dma(count):
+    return f"""%tag = memref.alloca() : memref<1xi32>
+        affine.dma_start %out[0, 0], %buf[0, 0], %tag[0], {count} : {TILE}, {TILE}, memref<1xi32>
+        affine.dma_wait %tag[0], {count} : memref<1xi32>"""
+
+
+def tiles(size="affine.min affine_map<(d0) -> (3, 8 - d0)>(%t)", loop="0 to 8 step 3"):
+    type = "memref<4x?xi32, strided<[8, 1], offset: ?>>"
+    return f"""%c3 = arith.constant 3 : index
+        affine.for %t = {loop} {{
+          %left = arith.subi %c8, %t : index
+          %size = {size}
+          %tile = memref.subview %buf[0, %t] [4, %size] [1, 1] : {TILE} to {type}
+          linalg.fill ins(%x : i32) outs(%tile : {type})
+        }}"""
+
+
+def points(name, tile, *limits):
+    upper = f"min affine_map<(d0) -> ({', '.join(limits)})>({tile})"
+    return f"affine.for {name} = affine_map<(d0) -> (d0)>({tile}) to {upper}"
+
+
+def tiled_nest(rows="d0 + 3", columns="8"):
+    return f"""affine.for %s = 0 to 4 step 3 {{ affine.for %t = 0 to 8 step 5 {{
+        {points("%r", "%s", rows, "4")} {{ {points("%c", "%t", "d0 + 5", columns)} {{
+          affine.store %x, %buf[%r, %c] : {TILE}
+        }} }} }} }}"""
 
 
 ROWS, COLUMNS = "%c0 to %c4 step %c1", "%c0 to %c8 step %c1"
@@ -70,6 +99,13 @@ WHOLE = {
     "generic": generic(f"{SAME}, {SAME}"),
     "transfer": transfer(),
     "dma": dma("%c32"),
+    "strided dma": dma("%c32", ", %c16, %c8"),
+    "affine dma": affine_dma("%c32"),
+    "last tile is short": tiles(),
+    "minsi tiles": tiles("arith.minsi %left, %c3 : index"),
+    "minui tiles": tiles("arith.minui %c3, %left : index"),
+    "overlapping tiles": tiles(loop="0 to 8 step 2"),
+    "tiled nest": tiled_nest(),
     "stores": nest(ROWS, COLUMNS),
     "affine stores": nest("1 to 5", "0 to 8", f"affine.store %x, %buf[%r - 1, 7 - %c] : {TILE}", "affine"),
     "vector stores": nest(ROWS, "%c0 to %c8 step %c4", STORE_SOME),
@@ -109,6 +145,14 @@ PARTIAL = {
         "affine_map<(d0) -> (d0)>, affine_map<(d0) -> (0, d0)>", kinds='"parallel"', input="%line : memref<8xi32>"
     ),
     "short dma": dma("%c16"),
+    "short affine dma": affine_dma("%c16"),
+    "gaps between tiles": tiles(loop="0 to 8 step 4"),
+    "first tile missing": tiles(loop="1 to 8 step 3"),
+    "last tile missing": tiles(loop="0 to 6 step 3"),
+    "tiles stop short": tiles("affine.min affine_map<(d0) -> (3, 7 - d0)>(%t)"),
+    "tiles have a third limit": tiles("affine.min affine_map<(d0)[s0] -> (3, 8 - d0, s0)>(%t)[%m]"),
+    "tiled nest with gaps": tiled_nest(rows="d0 + 2"),
+    "tiled nest stops short": tiled_nest(columns="7"),
 }  # fmt: skip
 
 
@@ -168,6 +212,43 @@ def test_dynamic_sizes():
         ("%c0 to %m step %c8", f"vector.transfer_write {lanes}"),
     ):
         check_refused(NAME, written(columns, body), "reads-old-data")
+
+
+def test_partial_tile_is_read_as_far_as_it_was_written():
+    def source(written, read):
+        write = f"affine.store %x, %buf[0, %c - %t] : {TILE}"
+        load = f"%v = affine.load %buf[0, %c - %t] : {TILE}"
+        return f"""func.func @f(%x: i32) {{
+          %buf = memref.$0alloc() : {TILE}
+          affine.for %t = 0 to 30 step 8 {{
+            {points("%c", "%t", "d0 + 8", written)} {{ {write} }}
+            {points("%c", "%t", read, "d0 + 8")} {{ {load} }}
+          }}
+          return
+        }}"""
+
+    verify(rewritten(NAME, source("30", "30")))
+    check_refused(NAME, source("29", "30"), "reads-old-data", at="affine.load")
+
+
+def test_vectors_along_a_diagonal_do_not_fill_it():
+    type = "memref<?x?xi32>"
+    write = f"""scf.for %d = %c0 to %n step %c4 {{
+        vector.transfer_write %all, %buf[%d, %d] : vector<4x8xi32>, {type} }}"""
+    load = f"%v = memref.load %buf[%i, %c0] : {type}"
+    check_refused(NAME, program(write, load, type, "%n, %n"), "reads-old-data")
+
+
+def test_dma_tag_takes_turns_unless_a_transfer_may_be_in_flight():
+    tag = "memref<1xi32>"
+    start = f"""memref.dma_start %line[%c0], %out[%c0, %c0], %c8, %buf[%c0]
+        : memref<8xi32>, {TILE}, {tag}"""
+    wait = f"memref.dma_wait %buf[%c0], %c8 : {tag}"
+    verify(rewritten(NAME, program(start, wait, tag), ["no transfer on `%buf` is in flight"]))
+    check_refused(NAME, program(wait, start, tag), "reads-old-data", at="memref.dma_wait")
+    check_refused(NAME, program(start, "", tag, after=wait), "read-after-loop")
+    ahead = program(start, wait, tag).replace("scf.for", f"{start}\nscf.for")
+    check_refused(NAME, ahead, "reads-old-data")
 
 
 def test_callee_is_seen_into():

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from mlir_lens.ir.analysis.constants import constant_bounds
 from mlir_lens.ir.analysis.effects import effect_of
-from mlir_lens.ir.analysis.footprints import Counter, Footprint, Run, footprint
+from mlir_lens.ir.analysis.footprints import Counter, Footprint, Run, footprint, steps_between
 from mlir_lens.ir.analysis.geometry import (
     Geometry,
     applied,
@@ -13,7 +13,7 @@ from mlir_lens.ir.analysis.geometry import (
     unknown_for,
     written_expressions,
 )
-from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial, product
+from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial, minimum, product
 from mlir_lens.ir.analysis.structure import control_of
 from mlir_lens.ir.dialects import elements, semantics
 from mlir_lens.ir.dialects.semantics import Control, Effect
@@ -26,9 +26,16 @@ def whole_view(view: Geometry) -> Footprint | None:
     return footprint(view.offset, map(Run, view.strides, view.sizes))
 
 
+def is_signalled(operand: Operand) -> bool:
+    """Whether it is the one-element tag of a transfer that starts here."""
+    type = operand.type
+    is_tag = operand.op.name in elements.DMA_STARTS and operand.group == "tagMemRef"
+    return is_tag and isinstance(type, MemRefType) and set(type.shape or ()) <= {1}
+
+
 def reads(operand: Operand, effect: Effect) -> bool:
     """Whether an op with that effect on the operand may look at its elements."""
-    if elements.WHOLE_WRITES.get(operand.op.name) == operand.group:
+    if elements.WHOLE_WRITES.get(operand.op.name) == operand.group or is_signalled(operand):
         return False
     return Effect.READ in effect and not _is_unread_output(operand)
 
@@ -56,16 +63,18 @@ def elements_written(
         return whole_view(view)
     if op.name in semantics.STORES:
         return _element(op, view)
-    if op.name == elements.DMA_START and operand.group == "dstMemRef":
+    if op.name in elements.DMA_STARTS and operand.group == "dstMemRef":
         return _transferred(op, view)
     is_unmasked = op.name in elements.VECTOR_ACCESSES and op.operand("mask") is None
     return _lanes(operand, view, counters) if is_unmasked else None
 
 
-def _subscripts(op: Operation, view: Geometry) -> list[Polynomial] | None:
-    indices = op.operands_in("indices")
-    if op.part("subscripts"):
-        found = written_expressions(op, "subscripts")
+def _subscripts(
+    op: Operation, view: Geometry, group: str = "indices", part: str = "subscripts"
+) -> list[Polynomial] | None:
+    indices = op.operands_in(group)
+    if op.part(part):
+        found = written_expressions(op, part)
     elif op.spec and "map" in op.spec.attributes:
         found = applied(op.attribute("map"), indices)
     else:
@@ -83,15 +92,20 @@ def _element(op: Operation, view: Geometry) -> Footprint | None:
 
 
 def _transferred(dma: Operation, view: Geometry) -> Footprint | None:
-    """Only for consecutive elements of a contiguous view, in a number that is known."""
-    starts, count = dma.operands_in("dstIndices"), dma.operand("numElements")
+    """Only for a contiguous view, and a number of elements that is known."""
+    starts, count = (
+        _subscripts(dma, view, "dstIndices", "dstSubscripts"),
+        dma.operand("numElements"),
+    )
     total, whole = product(view.sizes), whole_view(view)
-    if count is None or dma.operands_in("strides") or len(starts) != len(view.sizes):
+    if count is None or starts is None or whole != footprint(view.offset, [Run(ONE, total)]):
         return None
-    length, first = polynomial(count), _offset(view, [polynomial(start) for start in starts])
-    is_known = length == total or (length.constant or 0) > 0
-    is_dense = whole == footprint(view.offset, [Run(ONE, total)])
-    return footprint(first, [Run(ONE, length)]) if is_known and is_dense else None
+    length = polynomial(count)
+    is_consecutive = length == total or (length.constant or 0) > 0
+    if strides := [polynomial(operand).constant or 0 for operand in dma.operands_in("strides")]:
+        # Either side may be the strided one, but a full target has no room for gaps.
+        is_consecutive = length == total and strides[0] >= strides[-1] > 0
+    return footprint(_offset(view, starts), [Run(ONE, length)]) if is_consecutive else None
 
 
 def _lanes(
@@ -115,33 +129,28 @@ def _lanes(
         return None
     promised = op.attribute("in_bounds") if access.is_transfer else None
     flags = promised.elements[: len(axes)] if isinstance(promised, ArrayAttr) else ()
-    runs, waits = [], ZERO
+    runs = []
     for axis, lanes, flag in zip_longest(axes, vector.shape, flags):
         if not isinstance(axis, Dim):
             continue  # a broadcast
         at, length = axis.position, Polynomial.of(lanes)
         if counters is not None and not (isinstance(flag, IntegerAttr) and flag.value):
             room = _least(view.sizes[at] - subscripts[at], counters) or 0
-            tiling = [c for c in counters if _tiles(c, subscripts[at], lanes, view.sizes[at])]
-            if room < lanes and access.is_transfer and tiling:
-                # Two dimensions that follow one counter make only a diagonal.
-                if waits.split(tiling[0].until_end)[0] != ZERO:
-                    return None
-                subscripts[at], length = ZERO, view.sizes[at]
-                waits += Polynomial.of(tiling[0].until_end)
+            is_tiled = any(_tiles(c, subscripts[at], view.sizes[at]) for c in counters)
+            cut = minimum([length, view.sizes[at] - subscripts[at]])
+            if room < lanes and access.is_transfer and is_tiled and cut:
+                length = cut
             elif room > 0:
                 length = Polynomial.of(min(lanes, room))
             else:
                 return None
         runs.append(Run(view.strides[at], length))
-    return footprint(_offset(view, subscripts) + waits, runs)
+    return footprint(_offset(view, subscripts), runs)
 
 
-def _tiles(counter: Counter, subscript: Polynomial, lanes: int, size: Polynomial) -> bool:
-    """Whether vectors at the subscript fill a dimension, though the last may be cut short."""
-    is_dense = (counter.step.constant or lanes + 1) <= lanes
-    is_own = subscript == Polynomial.of(counter.unknown)
-    return is_dense and is_own and (counter.start, counter.end) == (ZERO, size)
+def _tiles(counter: Counter, subscript: Polynomial, size: Polynomial) -> bool:
+    """Whether the subscript goes to the end of its dimension, where a vector may be cut short."""
+    return subscript == Polynomial.of(counter.unknown) and counter.end == size
 
 
 def _least(amount: Polynomial, counters: Sequence[Counter]) -> int | None:
@@ -202,6 +211,8 @@ def _counters_of(loop: Operation) -> list[Counter] | None:
     lowers, uppers, steps = (_limits(loop, name) for name in ("lowerBound", "upperBound", "step"))
     if not uppers or lowers is None or steps is None:
         return None
+    if control_of(loop) is Control.FOR and len(uppers) > 1 and (least := minimum(uppers)):
+        uppers = [least]
     lowers, steps = lowers or [ZERO] * len(uppers), steps or [ONE] * len(uppers)
     count = 1 if control_of(loop) is Control.FOR else len(uppers)
     if not len(lowers) == len(uppers) == len(steps) == count <= len(arguments):
@@ -213,15 +224,10 @@ def _counters_of(loop: Operation) -> list[Counter] | None:
 def _counter(
     variable: Value, lower: Polynomial, upper: Polynomial, step: Polynomial
 ) -> Counter | None:
-    trips, stride = upper - lower, step.constant
+    stride = step.constant
     if stride is None or stride <= 0:
         return None
-    if trips.constant is not None:
-        trips = Polynomial.of(max(0, -(-trips.constant // stride)))
-    elif stride != 1 or any(coefficient < 0 for _, coefficient in trips.terms):
-        # Nothing is known of it. Two negative counts must not multiply to the size of a buffer.
-        trips = Polynomial.of(unknown_for(variable, dimension=-3))
-    return Counter(unknown_for(variable), lower, step, trips, upper)
+    return Counter(unknown_for(variable), lower, step, steps_between(lower, upper, stride), upper)
 
 
 def _limits(loop: Operation, name: str) -> list[Polynomial] | None:

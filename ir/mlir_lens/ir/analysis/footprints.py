@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial, Unknown
+from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial, Unknown, call, minimum
 from mlir_lens.ir.text import Span
 
 # Parts are added up as bit masks, over a stretch of at most this many elements.
@@ -35,10 +35,22 @@ class Counter(NamedTuple):
     trips: Polynomial
     end: Polynomial
 
-    @property
-    def until_end(self) -> Unknown:
-        """Added to the offset of a part that is only complete when the loop has ended."""
-        return self.unknown._replace(dimension=-2)
+
+def steps_between(start: Polynomial, end: Polynomial, step: int) -> Polynomial:
+    """How often a loop with these bounds runs."""
+    distance = end - start
+    if _subtracts(distance):
+        distance = minimum([distance]) or distance
+    if distance.constant is not None:
+        return Polynomial.of(max(0, -(-distance.constant // step)))
+    # Two negative counts must not multiply to the size of a buffer.
+    if step != 1 or _subtracts(distance):
+        return call("steps", [distance, Polynomial.of(step)])
+    return distance
+
+
+def _subtracts(sum: Polynomial) -> bool:
+    return any(coefficient < 0 for _, coefficient in sum.terms)
 
 
 def footprint(offset: Polynomial, runs: Iterable[Run]) -> Footprint | None:
@@ -76,17 +88,33 @@ def swept(part: Footprint, counter: Counter, at_least_once: bool) -> Footprint |
 
     What does not move with the counter stays only if the loop is taken to run `at_least_once`.
     """
-    waits, offset = part.offset.split(counter.until_end)
-    slope, rest = offset.split(counter.unknown)
+    slope, rest = part.offset.split(counter.unknown)
     varying = (slope, *(item for run in part.runs for item in run))
     if any(item.split(counter.unknown)[0] != ZERO for item in varying):
         return None
-    if waits != ZERO:
-        return part._replace(offset=offset) if slope == ZERO else None
     if slope == ZERO:
         return part if at_least_once else None
-    run = Run(slope * counter.step, counter.trips)
-    return footprint(rest + slope * counter.start, [*part.runs, run])
+    first = rest + slope * counter.start
+    for run in part.runs:
+        if (scale := _tile_scale(run, counter)) and run.stride * scale == slope:
+            all_tiles = Run(run.stride, scale * steps_between(counter.start, counter.end, 1))
+            return footprint(first, [*part.runs - {run}, all_tiles])
+    return footprint(first, [*part.runs, Run(slope * counter.step, counter.trips)])
+
+
+def _tile_scale(run: Run, counter: Counter) -> Polynomial | None:
+    """The `k` of a length `k * min(width, end - counter)`, for tiles that leave no gaps."""
+    left = counter.end - Polynomial.of(counter.unknown)
+    for size in run.length.calls:
+        width = Polynomial(size.arguments[0])  # a number comes first
+        scale, rest = run.length.split(size)
+        if (
+            rest == ZERO
+            and (width.constant or 0) >= (counter.step.constant or 0) > 0
+            and minimum([width, left], size.function) == Polynomial.of(size)
+        ):
+            return scale
+    return None
 
 
 def covers(parts: Collection[Footprint], wanted: Footprint) -> bool:

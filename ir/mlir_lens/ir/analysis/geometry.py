@@ -8,7 +8,15 @@ from mlir_lens.ir.analysis import forwarding
 from mlir_lens.ir.analysis.constants import constant_bounds, constant_integer
 from mlir_lens.ir.analysis.effects import storage_of
 from mlir_lens.ir.analysis.layouts import has_identity_layout, reassociation
-from mlir_lens.ir.analysis.polynomials import ONE, ZERO, Polynomial, Unknown, from_affine, product
+from mlir_lens.ir.analysis.polynomials import (
+    ONE,
+    ZERO,
+    Polynomial,
+    Unknown,
+    from_affine,
+    minimum,
+    product,
+)
 from mlir_lens.ir.analysis.sizes import dimensions
 from mlir_lens.ir.dialects import elements, integers, semantics
 from mlir_lens.ir.dialects.elements import Reshape
@@ -60,8 +68,12 @@ def _computed(value: Value, op: Operation, depth: int) -> Polynomial | None:
         left, right = (polynomial(operand, depth) for operand in operands)
         kind = integers.BINARY[op.name]
         return left + right if kind == "add" else left - right if kind == "sub" else left * right
-    if op.name == elements.AFFINE_APPLY:
-        return next(iter(applied(op.attribute("map"), operands, depth) or ()), None)
+    if integers.BINARY.get(op.name) in ("mins", "minu"):
+        sides = [polynomial(operand, depth) for operand in operands]
+        return minimum(sides, integers.BINARY[op.name])
+    if integers.AFFINE.get(op.name) == "mins":
+        results = applied(op.attribute("map"), operands, depth) or []
+        return results[0] if len(results) == 1 else minimum(results)
     if op.name in elements.INDEX_CASTS and operands and (source := operands[0].value):
         return Polynomial.of(unknown_for(source)) if _is_small_counter(source) else None
     is_query = op.name == elements.DIM or elements.RESHAPES.get(op.name) is Reshape.METADATA

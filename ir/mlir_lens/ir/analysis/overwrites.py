@@ -239,7 +239,7 @@ class _Walk:
 
 def _is_opaque(use: Use) -> bool:
     """Whether the op may write, and nothing says how much."""
-    if Effect.UNKNOWN in use.effect:
+    if Effect.UNKNOWN in use.effect or accesses.is_signalled(use.operand):
         return True
     name = use.op.name
     is_core = elements.dialect_of(name) in elements.STRIDED_DIALECTS

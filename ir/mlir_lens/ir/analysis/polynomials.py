@@ -9,13 +9,22 @@ from typing import NamedTuple
 from mlir_lens.ir.syntax.affine import AffineExpr, Binary, Dim, evaluate
 from mlir_lens.ir.text import Span
 
+_MOST_LIMITS = 8  # in one minimum
+
 
 class Unknown(NamedTuple):
-    """A value, or one size of a memref."""
+    """A value, one size of a memref, or a function of polynomials that is none itself."""
 
     position: int  # of the value's name where it is defined
     number: int
-    dimension: int = -1  # other negative numbers tell apart unknowns that belong to one value
+    dimension: int = -1
+    function: str = ""
+    arguments: tuple[tuple[Term, ...], ...] = ()
+
+    def mentions(self, span: Span) -> bool:
+        if self.function:
+            return any(Polynomial(argument).mentions(span) for argument in self.arguments)
+        return span.start <= self.position < span.end
 
 
 Term = tuple[tuple[Unknown, ...], int]  # sorted factors, and their coefficient
@@ -71,7 +80,12 @@ class Polynomial:
 
     def mentions(self, span: Span) -> bool:
         """Whether it depends on a value that is defined in the span."""
-        return any(span.start <= u.position < span.end for f, _ in self.terms for u in f)
+        return any(unknown.mentions(span) for factors, _ in self.terms for unknown in factors)
+
+    @property
+    def calls(self) -> list[Unknown]:
+        """Its unknowns that are functions."""
+        return [unknown for factors, _ in self.terms for unknown in factors if unknown.function]
 
     def split(self, unknown: Unknown) -> tuple[Polynomial, Polynomial]:
         """The `a` and `b` of `a * unknown + b`, where `b` is free of the unknown."""
@@ -88,6 +102,31 @@ def product(factors: Iterable[Polynomial]) -> Polynomial:
     for factor in factors:
         total *= factor
     return total
+
+
+def call(function: str, arguments: Iterable[Polynomial]) -> Polynomial:
+    """An unknown that is the same wherever the function is applied to the same arguments."""
+    return Polynomial.of(Unknown(0, 0, 0, function, tuple(a.terms for a in arguments)))
+
+
+def minimum(items: Iterable[Polynomial], function: str = "mins") -> Polynomial | None:
+    """The last tile's size, as a rule. None if it would be too large to go on with."""
+    limits: set[Polynomial] = set()
+    for item in items:
+        inner = next((c for c in item.calls if c.function == function == "mins"), None)
+        scale, rest = item.split(inner) if inner else (ZERO, item)
+        # `min(a, b) - c` is `min(a - c, b - c)`, however the program spells it.
+        limits |= (
+            {Polynomial(a) + rest for a in inner.arguments} if inner and scale == ONE else {item}
+        )
+    numbers = [limit.constant for limit in limits if limit.constant is not None]
+    if len(numbers) > 1 and function == "mins":
+        limits -= {Polynomial.of(number) for number in numbers if number > min(numbers)}
+    if len(limits) == 1:
+        return limits.pop()
+    if not 0 < len(limits) <= _MOST_LIMITS or any(limit.calls for limit in limits):
+        return None
+    return call(function, sorted(limits, key=lambda limit: limit.terms))
 
 
 def from_affine(

@@ -75,8 +75,7 @@ IGNORE_OFFSET = frozenset(
     }
 )
 # How much these write is up to their operands.
-DMA_START = "memref.dma_start"
-DMA_STARTS = frozenset({"affine.dma_start", DMA_START})
+DMA_STARTS = frozenset({"affine.dma_start", "memref.dma_start"})
 
 
 def dialect_of(name: str) -> str:

@@ -207,6 +207,7 @@ OPERAND_EFFECTS: Mapping[str, Mapping[str, Effect]] = {
     "memref.dim": {},
     "memref.dma_start": _TRANSFER,
     "memref.dma_wait": {"tagMemRef": _UPDATE},
+    "memref.generic_atomic_rmw": {"memref": _UPDATE},
     "memref.prefetch": {},
     "memref.rank": {},
     "memref.realloc": {"source": Effect.READ | Effect.FREE},

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from mlir_lens.ir.analysis.accesses import is_signalled
 from mlir_lens.ir.analysis.aliases import Aliases, Use
 from mlir_lens.ir.analysis.constants import constant_bounds
 from mlir_lens.ir.analysis.overwrites import Overwriting, overwriting_in, read_after
@@ -208,6 +209,8 @@ def why_carried(aliases: Aliases, loop: Operation) -> Refusal | None:
 def _assumptions(alloc: Operation, choice: _Choice) -> Iterator[Assumption]:
     for use in choice.proof.trusted_writes:
         text = f"{culprit(use)} overwrites all of `{use.operand.spelling}` without reading it"
+        if is_signalled(use.operand):
+            text = f"no transfer on `{use.operand.spelling}` is in flight when an iteration starts"
         yield Assumption(text, use.op.name_span)
     for op in choice.proof.trusted_regions:
         yield Assumption(f"{named(op)} runs its body before the buffer is next used", op.name_span)
