@@ -316,3 +316,17 @@ def test_line_ends_and_tabs_are_kept():
 )  # fmt: skip
 def test_refusals(function, code):
     check_refused("bufferize", f"func.$0func {function}", code)
+
+
+@pytest.mark.parametrize("size", ["3", "%n"])
+def test_expansion_that_only_a_tensor_allows_is_bridged(size):
+    result = rewritten(
+        "bufferize",
+        f"""
+        func.$0func @f(%t: tensor<?xf32>, %n: index) -> tensor<?x4xf32> {{
+          %rows = tensor.expand_shape %t [[0, 1]] output_shape [%n, {size}] : tensor<?xf32> into tensor<?x4xf32>
+          return %rows : tensor<?x4xf32>
+        }}""",
+    )
+    assert "%rows = tensor.expand_shape %t_tensor" in result
+    verify(result)

@@ -53,9 +53,11 @@ def _suits(op: Operation, behaviour: Behaviour, tensors: list[Operand], owner: S
             return is_tied and slices.slice_of(op) is not None
         case Role.SLICE:
             return is_view and slices.slice_of(op) is not None
-        case Role.EXPAND | Role.COLLAPSE:
-            groups = slices.reassociation(op, behaviour.role is Role.EXPAND)
-            return is_view and groups is not None
+        case Role.EXPAND:
+            groups = slices.reassociation(op, expands=True)
+            return is_view and groups is not None and slices.states_its_sizes(op)
+        case Role.COLLAPSE:
+            return is_view and slices.reassociation(op, expands=False) is not None
         case Role.CAST | Role.SELECT:
             return is_view and len({*map(slices.rank, tensors), *map(slices.rank, results)}) == 1
         case Role.LOOP | Role.CHOICE:

@@ -80,6 +80,13 @@ def reassociation(op: Operation, expands: bool) -> list[list[int]] | None:
     return groups if len(groups) == smaller and (is_partition or not groups) else None
 
 
+def states_its_sizes(expansion: Operation) -> bool:
+    """Whether `output_shape` repeats each static size of the result, as it must on a memref."""
+    listed = expansion.mixed("output_shape", "static_output_shape") or ()
+    pairs = zip(_shape(expansion.result) or (), listed, strict=False)
+    return all(size is None or size == item for size, item in pairs)
+
+
 def _shape(tensor: Value | Operand | None) -> Shape | None:
     type = tensor.type if tensor else None
     return type.shape if isinstance(type, TensorType) else None
