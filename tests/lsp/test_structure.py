@@ -31,6 +31,7 @@ def test_workspace_symbols_come_from_open_buffers_and_from_disk(tmp_path):
     (tmp_path / "b.mlir").write_text("func.func private @matmul_saved()\n")
     (tmp_path / "ignored.mlir").write_text("func.func private @matmul_ignored()\n")
     (tmp_path / ".gitignore").write_text("ignored.mlir\n")
+    (tmp_path / "loop.mlir").symlink_to("loop.mlir")
     with Editor(folder=tmp_path) as editor:
 
         def search(query):
@@ -38,6 +39,7 @@ def test_workspace_symbols_come_from_open_buffers_and_from_disk(tmp_path):
             return {s["name"]: s["location"] for s in found}
 
         editor.open("func.func private @matmul_unsaved()", (tmp_path / "b.mlir").as_uri())
+        editor.open("", "file:///no%00path.mlir")
         assert set(search("MatM")) == {"@matmul_tiled", "@matmul_unsaved"}
         location = search("mtil")["@matmul_tiled"]
         assert location["uri"] == (tmp_path / "dé/a.mlir").as_uri()

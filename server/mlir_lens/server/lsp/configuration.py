@@ -68,7 +68,7 @@ class ConfigurationSources:
 def path_of(uri: str) -> Path | None:
     """None for `untitled:` and other documents that are not files."""
     path = to_fs_path(uri) if uri.startswith("file:") else None
-    return Path(path) if path else None
+    return Path(path) if path and "\0" not in path else None
 
 
 def kebab_case(name: str) -> str:

@@ -1,6 +1,7 @@
 """Symbols of the open documents and of the .mlir files in the workspace's folders."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -38,7 +39,7 @@ def _search(server: Server, files: Mapping[Path, Path], query: str) -> Steps[Sym
     documents, symbols = list(server.documents.values()), []
     for document in documents:
         symbols += yield from _symbols(document.uri, document.snapshot, document.positions)
-    opened = {path.resolve() for document in documents if (path := path_of(document.uri))}
+    opened = {_real(path) for document in documents if (path := path_of(document.uri))}
     paths = [path for real, path in files.items() if real not in opened]
     for gone in server.file_symbols.keys() - set(paths):
         del server.file_symbols[gone]
@@ -57,13 +58,17 @@ def _files(folders: Mapping[Path, Settings]) -> dict[Path, Path]:
     """Each file once, by its real path. It runs on a thread, since a checkout may be huge."""
     found = {}
     for folder, settings in folders.items():
-        excluded = Patterns(settings.root or folder.resolve(), settings.exclude)
+        excluded = Patterns(settings.root or _real(folder), settings.exclude)
         with suppress(OSError, SettingsError):  # a wrong setting is reported where it is read
             for source in discover([str(folder)], ())[0]:
-                real = source.path.resolve()
+                real = _real(source.path)
                 if not excluded.verdict(real, is_folder=False):
                     found[real] = source.path
     return found
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises on a link that leads to itself
 
 
 def _symbols_on_disk(server: Server, path: Path) -> Steps[Symbols]:
