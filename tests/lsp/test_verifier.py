@@ -69,6 +69,11 @@ def test_announced_error_and_one_that_we_report_are_left_out(editor):
     saved(editor, text, require("mlir-opt")).pushed(["dominance", "verifier"])
 
 
+def test_wrong_token_that_starts_a_line_is_reported_once(editor):
+    stray = "func.func @g() { // the body\n\n  ?\n  return\n}\n"
+    saved(editor, f"{stray}// -----\n{WRONG}", require("mlir-opt")).pushed(["syntax", "verifier"])
+
+
 def test_notes_and_the_format_of_older_versions(editor):
     output = "within split at <stdin>:2 offset :2:3: warning: odd\n<stdin>:1:11: note: here\n"
     buffer = saved(editor, WRONG, script(f"import sys; sys.stderr.write({output!r})"))

@@ -3,6 +3,7 @@
 They are made as plain JSON, since all of a file's are sent again after each keystroke.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -25,6 +26,7 @@ OPTIONS = types.DiagnosticOptions(False, False, identifier=SOURCE)
 
 # In characters. A short text is checked too quickly for two reports to be of use.
 _SHORT, _LONG = 10_000, 500_000
+_BLANKS = re.compile(r"(?:\s++|//[^\r\n]*+)*+")
 _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error.value,
     Severity.WARNING: types.DiagnosticSeverity.Warning.value,
@@ -165,7 +167,12 @@ def _from_verifier(document: Document) -> list[Diagnostic]:
         return []
     line_of = document.positions.line_of
     faulty = {line_of(error.span.start) for error in _errors(document)}
-    return [f for f in document.verifier_findings if line_of(f.span.start) not in faulty]
+
+    def lines_of(finding: Diagnostic) -> set[int]:
+        # MLIR reports a wrong token that starts a line at the end of the code before it.
+        return set(map(line_of, next(_BLANKS.finditer(document.text, finding.span.start)).span()))
+
+    return [f for f in document.verifier_findings if faulty.isdisjoint(lines_of(f))]
 
 
 def _items(document: Document, found: list[Diagnostic]) -> list[dict[str, Any]]:
