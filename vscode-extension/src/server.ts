@@ -80,6 +80,8 @@ export class Server {
 function chosenSettings(): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration("mlirLens");
   const chosen = Object.keys(settings).filter((key) => {
+    // Its path may be relative, and then names a program in the workspace.
+    if (key === "verifier" && !vscode.workspace.isTrusted) return false;
     const sources = settings.inspect(key);
     return (sources?.workspaceValue ?? sources?.globalValue) !== undefined;
   });
