@@ -62,3 +62,31 @@ def test_neither_applies_if_one_cannot():
     check_refused(NAME, program(call), "layout", at="func.call")
     check_refused(NAME, program(call, "scf.forall (%i) in (3)"), "parallel-loop")
     check_refused(NAME, program(""), "unused")
+
+
+def test_view_that_only_the_dealloc_used_goes_with_it():
+    def source(body):
+        cast = f"{body}\n%any = memref.cast %buf : memref<?xindex> to memref<*xindex>"
+        return program(cast).replace("dealloc %buf : memref<?x", "dealloc %any : memref<*x")
+
+    body = """memref.store %i, %buf[%i] : memref<?xindex>
+        %v = memref.load %buf[%i] : memref<?xindex>
+        vector.print %v : index"""
+    for name in (NAME, "hoist"):
+        assert "%any" not in check_same_behaviour(name, source(body))
+    check_refused(NAME, source(""), "unused")
+
+
+def test_one_assumption_for_each_user():
+    never_freed = program("my.dma %buf : memref<?xindex>").replace("memref.dealloc", "//")
+    rewritten(NAME, never_freed, ["`my.dma` honours the offset"])
+
+
+def test_each_transform_points_to_the_other():
+    steps = """affine.for %j = 0 to 3 { affine.store %j, %buf[%j] : memref<?xindex> }
+        %v = memref.load %buf[%i] : memref<?xindex>"""
+    assert NAME in check_refused("multi-buffer", program(steps), "read-after-loop").reason
+    assert NAME in check_refused("multi-buffer", program(""), "allocated-in-loop").reason
+    parallel = program("", "scf.forall (%i) in (3)")
+    assert NAME not in check_refused("multi-buffer", parallel, "allocated-in-loop").reason
+    assert "`multi-buffer`" in check_refused(NAME, program("", "my.herd"), "not-in-loop").reason

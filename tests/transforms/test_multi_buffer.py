@@ -224,6 +224,13 @@ def test_padding_out_of_all_proportion_is_refused():
     check_refused(NAME, source, "alignment")
 
 
+def test_padding_that_multiplies_an_unknown_size_is_an_assumption():
+    aligned = "alloc(%n) {alignment = 64 : i64}"
+    result = rewritten(NAME, program("", "memref<1x?xi32>", aligned), ["padding it to 16 rows"])
+    assert "memref<2x16x?xi32>" in result
+    assert "memref<2x16x?xi32>" in rewritten(NAME, program("", "memref<8x?xi32>", aligned))
+
+
 def test_strided_allocation_keeps_its_layout():
     result = rewritten(NAME, program("", "memref<2x3xi32, strided<[4, 1], offset: 2>>"))
     assert "memref<2x2x3xi32, strided<[7, 4, 1], offset: 2>>" in result

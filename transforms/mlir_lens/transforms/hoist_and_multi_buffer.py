@@ -24,13 +24,17 @@ from mlir_lens.transforms.wording import buffer_name, distinct
 
 
 def plan(alloc: Operation, options: Options) -> Plan | Refusal:
+    if not is_repeated(alloc):
+        reason = "it is allocated in no loop, so `multi-buffer` alone is the one to use"
+        return Refusal("not-in-loop", reason, alloc.name_span)
     move = out_of_loops(alloc, options, past_counted_loop=True)
     if isinstance(move, Refusal):
         return move
     counted = [loop for loop in move.loops if control_of(loop) is Control.FOR]
     loop = min(counted, key=lambda loop: constant_bounds(loop).trip_count in (0, 1))
     aliases = aliases_of(alloc.results[0])
-    if all(use.op in move.frees for use in aliases.uses):
+    erased = move.erased
+    if all(use.op in erased for use in aliases.uses):
         return Refusal("unused", "nothing reads or writes it", alloc.name_span)
     retyping = why_it_escapes(aliases) or why_carried(aliases, loop) or plan_retyping(aliases, loop)
     if isinstance(retyping, Refusal):
@@ -45,11 +49,14 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
         if buffer.preparation:
             rewriter.insert_before(move.anchor, buffer.preparation)
         write_allocation(rewriter, move, renamed, buffer.edits)
-        write_loop(rewriter, retyping, buffer, move.frees)
+        write_loop(rewriter, retyping, buffer, erased)
         write_frees(rewriter, move, buffer.name, slots.wide_type)
 
     title = f"Hoist and multi-buffer {buffer_name(alloc)} by {options.factor}"
-    assumptions = distinct([*move.assumptions, *slots.assumptions, *retyping.assumptions])
+    # What a slot needs of a user includes what the move needs of it.
+    users = {assumption.span for assumption in retyping.assumptions}
+    moving = [assumption for assumption in move.assumptions if assumption.span not in users]
+    assumptions = distinct([*moving, *slots.assumptions, *retyping.assumptions])
     return Plan(alloc, title, rewrite, assumptions, [slots.cost, *move.notes])
 
 

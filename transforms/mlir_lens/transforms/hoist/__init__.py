@@ -25,8 +25,9 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
         renamed = take_sizes(rewriter, move)
         name = renamed.get(buffer, buffer.name)
         write_allocation(rewriter, move, renamed)
+        erased = move.erased
         for use in buffer.uses if buffer in renamed else ():
-            if use.op not in move.frees:
+            if use.op not in erased:
                 rewriter.replace(use.span, name)
         write_frees(rewriter, move, name, buffer.type_text or "")
 

@@ -1,7 +1,7 @@
 """Where an allocation goes, and the limits that hold for every kind of move."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,9 +48,14 @@ class Move:
     leaves: str  # completes "out of ..."
     loops: Sequence[Operation] = ()  # the loop ops that it leaves, innermost first
     frees: Sequence[Operation] = ()  # they give way to the ends
+    dead_views: Collection[Operation] = ()  # only the frees used them
     ends: Ends = field(default_factory=Ends)
     assumptions: Sequence[Assumption] = ()
     notes: Sequence[str] = ()
+
+    @property
+    def erased(self) -> set[Operation]:
+        return {*self.frees, *self.dead_views}
 
 
 def why_stuck(alloc: Operation) -> Refusal | None:

@@ -17,6 +17,7 @@ from mlir_lens.transforms.hoist.moves import (
     why_not_before,
     why_stuck,
 )
+from mlir_lens.transforms.hoist.views import dead_views
 from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import Assumption, Refusal
 from mlir_lens.transforms.wording import distinct, named
@@ -58,7 +59,9 @@ def out_of_loops(
         notes.append(f"It can go further, assuming that {moves[-1].assumptions[-1].text}")
     elif stop and is_repeated(move.anchor):
         notes.append(f"It goes no further: {stop.reason}")
-    return replace(move, assumptions=distinct(assumptions), notes=notes)
+    freeing = set(frees)
+    unused = dead_views(aliases, lambda use: use.op in freeing)
+    return replace(move, dead_views=unused, assumptions=distinct(assumptions), notes=notes)
 
 
 def _steps(start: Move, aliases: Aliases) -> Iterator[Move | Refusal]:

@@ -86,8 +86,8 @@ def write_frees(rewriter: Rewriter, move: Move, name: str, type: str) -> None:
             rewriter.move_after(model, move.ends.after[0], text)
         else:
             rewriter.erase(model)
-    for free in move.frees[1:]:
-        rewriter.erase(free)
+    for op in (*move.frees[1:], *move.dead_views):
+        rewriter.erase(op)
     for op in move.ends.before:
         rewriter.insert_before(op, lines)
     for block in move.ends.starts:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -18,6 +19,13 @@ from mlir_lens.transforms.outcomes import Assumption, Refusal
 from mlir_lens.transforms.wording import buffer_name, culprit, named
 
 _ACCESS = Effect.READ | Effect.WRITE | Effect.UNKNOWN
+_NOT_REFILLED = (
+    "allocated-in-loop",
+    "not-refilled",
+    "only-read-in-loop",
+    "read-after-loop",
+    "reads-old-data",
+)
 
 
 class Rotation(NamedTuple):
@@ -33,16 +41,19 @@ class _Choice(NamedTuple):
 def choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
     """One loop in each nest that refills the buffer. Other code is left the first slot."""
     rotation = _choose_loops(alloc, aliases)
-    if isinstance(rotation, Rotation) or rotation.code not in (
-        "only-read-in-loop",
-        "read-after-loop",
-    ):
+    if isinstance(rotation, Rotation):
         return rotation
-    # The counted loops may only be steps of another kind of loop, which is the one that was meant.
-    first, *others = [use.op for use in aliases.having(_ACCESS)]
-    for outer in reversed(_around(first, alloc)):
-        if is_loop(outer) and all(map(outer.contains, others)):
-            return _why_uncounted(outer) or rotation
+    if rotation.code in ("only-read-in-loop", "read-after-loop"):
+        # The counted loops may only be steps of another kind of loop, which is the one meant.
+        first, *others = [use.op for use in aliases.having(_ACCESS)]
+        loops = filter(is_loop, reversed(_around(first, alloc)))
+        outer = next((loop for loop in loops if all(map(loop.contains, others))), None)
+        if refusal := outer and _why_uncounted(outer):
+            return refusal
+    home = next(filter(is_loop, alloc.ancestors()), None)
+    if home and control_of(home) is Control.FOR and rotation.code in _NOT_REFILLED:
+        hint = f"`hoist-and-multi-buffer` gives slots to the {named(home)} around its allocation"
+        return replace(rotation, reason=f"{rotation.reason}; {hint}")
     return rotation
 
 
@@ -100,7 +111,7 @@ def _why_no_loop(alloc: Operation, aliases: Aliases) -> Refusal:
             if refusal := _why_uncounted(outer):
                 return refusal
     if is_repeated(alloc):
-        reason = "each iteration allocates a buffer of its own; `hoist-and-multi-buffer` does both"
+        reason = "each iteration allocates a buffer of its own"
         return Refusal("allocated-in-loop", reason, alloc.name_span)
     reason = (
         "no `scf.for` or `affine.for` reads or writes it, and only those count their iterations"

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from mlir_lens.ir.analysis.aliases import Aliases
 from mlir_lens.ir.analysis.dominance import is_available
-from mlir_lens.ir.analysis.effects import effect_of, viewed
 from mlir_lens.ir.dialects.semantics import Effect
 from mlir_lens.ir.model import Operand, Operation
 from mlir_lens.ir.text import Span
+from mlir_lens.transforms.hoist.views import dead_views
 from mlir_lens.transforms.multi_buffer.slots import WideBuffer
 from mlir_lens.transforms.naming import stem
 from mlir_lens.transforms.outcomes import Assumption, Refusal
@@ -44,30 +44,18 @@ def plan_outside(aliases: Aliases, loops: Sequence[Operation]) -> Outside | Refu
             continue
         return Refusal("freed-elsewhere", reason, use.op.name_span)
     retargeted = {operand for operand, _ in frees}
-    dead: set[Operation] = set()
 
     def is_gone(use: Operand) -> bool:
-        return is_in_loop(use.op) or use in retargeted or use.op in dead
+        return is_in_loop(use.op) or use in retargeted
 
-    for value in reversed(aliases.values):
-        source = viewed(value)
-        if source and not is_in_loop(source.op) and is_only_a_view(source):
-            uses = [use for result in source.op.results for use in result.uses]
-            is_needed_as_it_is = any(result.uses for result in source.op.results[1:])
-            if uses and not is_needed_as_it_is and all(map(is_gone, uses)):
-                dead.add(source.op)
+    dead = dead_views(aliases, is_gone)
     assumptions = [
         Assumption(f"{culprit(use)} does not free, keep or return the buffer", use.op.name_span)
         for use in aliases.having(Effect.UNKNOWN)
         if not is_in_loop(use.op)
     ]
-    others = [use for use in aliases.root.uses if not is_gone(use)]
+    others = [use for use in aliases.root.uses if not is_gone(use) and use.op not in dead]
     return Outside(frees, dead, others, assumptions)
-
-
-def is_only_a_view(source: Operand) -> bool:
-    """Whether the op may be repeated or left out."""
-    return effect_of(source) & ~Effect.REINTERPRET == Effect.VIEW and not source.op.regions
 
 
 def write_outside(rewriter: Rewriter, outside: Outside, buffer: WideBuffer) -> None:

@@ -20,8 +20,8 @@ from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.types import MemRefType, StridedLayout
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms import written_types
+from mlir_lens.transforms.hoist.views import is_only_a_view
 from mlir_lens.transforms.multi_buffer import offsets
-from mlir_lens.transforms.multi_buffer.outside import is_only_a_view
 from mlir_lens.transforms.outcomes import Assumption, Refusal
 from mlir_lens.transforms.wording import culprit, named
 

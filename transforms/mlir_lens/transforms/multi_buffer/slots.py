@@ -93,7 +93,11 @@ def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slo
         note += (
             f", {'with' if rows == 1 else 'plus'} padding to align each slot to {alignment} bytes"
         )
-    is_tight = alloc.name == semantics.STACK_ALLOC and cost.after > ROOMY_STACK
+    needs = []
+    if alloc.name == semantics.STACK_ALLOC and cost.after > ROOMY_STACK:
+        needs.append(f"the stack has room for {size_text(cost.after)}")
+    if cost.is_scaled and stride > 2 * extent:
+        needs.append(f"there is room to align each slot by padding it to {padded[0]} rows")
     return Slots(
         alloc=alloc,
         shape=shape,
@@ -105,8 +109,7 @@ def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slo
         wide_type=respelled(alloc.section, written, wide_layout, (options.factor, *padded)),
         slot_type=respelled(alloc.section, written, StridedLayout(layout.strides, None)),
         cost=note,
-        assumptions=[Assumption(f"the stack has room for {size_text(cost.after)}", span)]
-        * is_tight,
+        assumptions=[Assumption(text, span) for text in needs],
     )
 
 
@@ -116,6 +119,7 @@ class _Cost(NamedTuple):
     before: int
     slot: int
     after: int
+    is_scaled: bool  # there are such sizes
     text: str
 
 
@@ -125,7 +129,8 @@ def _cost(alloc: Operation, element: int | None, extent: int, stride: int, facto
     unknown = "".join(f" \N{MULTIPLICATION SIGN} `{s.spelling}`" for s, n in sizes if n is None)
     before, slot, after = extent * scale, stride * scale, stride * scale * factor
     old, new = (size_text(n) if element else f"{n:,} elements" for n in (before, after))
-    return _Cost(before, slot, after, f"Memory: {old}{unknown} before, {new}{unknown} after")
+    text = f"Memory: {old}{unknown} before, {new}{unknown} after"
+    return _Cost(before, slot, after, bool(unknown), text)
 
 
 def _padded(shape: Shape, multiple: int) -> tuple[Shape, int]:
