@@ -1,5 +1,7 @@
 """What a warning says, and the places that it links."""
 
+import pytest
+
 from mlir_lens.ir import check, parse
 
 
@@ -87,7 +89,7 @@ def test_stack_in_loop_gives_the_total():
         "memref.alloca",
         "`%s` takes another 128 bytes of stack in each iteration, up to 128,000 bytes in all",
         [
-            ("affine.for", "this loop runs 1,000 times"),
+            ("affine.for", "this loop runs up to 1,000 times"),
             ("}", "the stack memory is not released until here"),
         ],
     )
@@ -97,3 +99,39 @@ def test_code_outside_any_function_and_in_an_unknown_one_is_checked():
     twice = "%b = memref.alloc() : memref<f32>\n" + "memref.dealloc %b : memref<f32>\n" * 2
     for text in (twice, f"my.func @f() {{\n{twice}my.return\n}}"):
         assert described(text)[1] == "`%b` is freed a second time"
+
+
+@pytest.mark.parametrize(
+    ("typed", "code"),
+    [("memref.dealloc %", "syntax"), ("memref.dealloc %bu", "undefined-value"), ("", "leak")],
+)
+def test_half_typed_dealloc_is_one_fault(typed, code):
+    text = f"""
+        func.func @f(%c: i1) {{
+          %buf = memref.alloc() : memref<f32>
+          scf.if %c {{
+            memref.dealloc %buf : memref<f32>
+          }} else {{
+            {typed}
+          }}
+          return
+        }}"""
+    assert [found.code for found in check(parse(text))] == [code]
+
+
+def test_leak_links_a_case_of_a_switch():
+    _, _, links = described("""
+        func.func @f(%k: i32) {
+          %b = memref.alloc() : memref<f32>
+          cf.switch %k : i32, [default: ^other, 0: ^free, 1: ^one]
+        ^free:
+          memref.dealloc %b : memref<f32>
+          cf.br ^end
+        ^one:
+          cf.br ^end
+        ^other:
+          cf.br ^end
+        ^end:
+          return
+        }""")
+    assert links[0] == ("^other", "the branch to `^other` is taken")

@@ -120,3 +120,24 @@ def test_a_select_names_each_of_its_buffers():
 
 def test_a_number_has_no_facts():
     assert buffer_facts(value(function(""), "%c0")) == []
+
+
+@pytest.mark.parametrize(
+    ("release", "peak"),
+    [
+        ("func.call @release(%a) : (memref<10xi8>) -> ()", 20),
+        ("bufferization.dealloc (%a : memref<10xi8>) if (%c)", 20),
+        ("%no = arith.constant false\nbufferization.dealloc (%a : memref<10xi8>) if (%no)", 30),
+        ("%o = bufferization.dealloc (%a : memref<10xi8>) if (%c) retain (%a : memref<10xi8>)", 30),
+    ],
+)
+def test_peak_heap_after_other_kinds_of_free(release, peak):
+    callee = f"func.func @release(%m: memref<10xi8>) {{\n{free('m', 10)}return\n}}"
+    body = f"{alloc('a', 10)}{release}\n{alloc('b', 20)}"
+    assert function_memory(function(body, callee)).peak_heap == Total(peak)
+
+
+def test_each_thread_has_its_own_stack_and_all_share_the_heap():
+    inside = alloc("a", 10, "alloca") + alloc("b", 20)
+    body = f"scf.forall (%i) in (4) {{ {inside} }} {{mapping = [#gpu.thread<x>]}}"
+    assert function_memory(function(body)) == (Total(10), Total(80))

@@ -274,3 +274,48 @@ func.func @carried_through_a_loop(%n: index, %given: !buf) -> !buf {
   }
   return %r#0 : !buf // <- stack-escape
 }
+
+func.func @bounded_by_tiles_and_triangles(%n: index, %step: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %rest = affine.min affine_map<(d0) -> (8, d0)>(%n)
+  scf.for %i = %c0 to %rest step %c1 {
+    %in_a_tile = memref.alloca() : !buf
+  }
+  %next = arith.addi %n, %c8 : index
+  %end = arith.minsi %next, %step : index
+  scf.for %i = %n to %end step %c1 {
+    %in_a_later_tile = memref.alloca() : !buf
+  }
+  scf.for %i = %c0 to %c8 step %step {
+    %whatever_the_step = memref.alloca() : !buf
+  }
+  affine.for %i = 0 to 64 step 8 {
+    affine.for %j = affine_map<(d0) -> (d0)>(%i) to min affine_map<(d0)[s0] -> (d0 + 8, s0)>(%i)[%n] {
+      %just_below = memref.alloca() : memref<1023xi8>
+      %just_at = memref.alloca() : memref<1024xi8> // <- stack-in-loop
+    }
+    affine.for %j = 0 to affine_map<(d0) -> (d0)>(%i) {
+      %in_a_triangle = memref.alloca() : !buf
+    }
+  }
+  %at_least = affine.max affine_map<(d0) -> (8, d0)>(%n)
+  scf.for %i = %c0 to %at_least step %c1 {
+    %unbounded = memref.alloca() : !buf // <- stack-in-loop
+  }
+  scf.for %i = %rest to %c8 step %c1 {
+    %from_far_below = memref.alloca() : !buf // <- stack-in-loop
+  }
+  return
+}
+
+func.func @each_iteration_is_a_thread(%n: index) {
+  scf.forall (%i) in (%n) {
+    %own = memref.alloca() : !buf
+    affine.for %j = 0 to %n {
+      %many = memref.alloca() : !buf // <- stack-in-loop
+    }
+  } {mapping = [#gpu.thread<x>]}
+  return
+}

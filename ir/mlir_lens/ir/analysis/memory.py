@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.aliases import Use, aliases_of, origins
+from mlir_lens.ir.analysis.calls import callee_of, has_body
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.data_layout import data_layout
@@ -38,7 +39,7 @@ class Total(NamedTuple):
 
 
 class FunctionMemory(NamedTuple):
-    """The most that a function's own allocations hold at one time. Callees are not counted."""
+    """The most that a function's own allocations, and not its callees', hold at one time."""
 
     stack: Total
     peak_heap: Total
@@ -124,6 +125,11 @@ def releases_stack(op: Operation) -> bool:
     return op.has_trait("AutomaticAllocationScope") and not (control and control.is_loop)
 
 
+def is_mapped_to_threads(op: Operation) -> bool:
+    """Whether it is a loop whose iterations each have a stack of their own."""
+    return control_of(op) is Control.PARALLEL and op.has_attribute(lifetimes.THREAD_MAPPING)
+
+
 # Totals
 
 
@@ -151,12 +157,36 @@ def _worst(loads: Sequence[_Load]) -> _Load:
 def _total(function: Operation, storage: Storage) -> Total:
     names = {name for name, kind in semantics.ALLOCATIONS.items() if kind is storage}
     if storage is Storage.HEAP:
-        names |= {semantics.DEALLOC, lifetimes.CONDITIONAL_DEALLOC}
+        names |= {semantics.DEALLOC, lifetimes.CONDITIONAL_DEALLOC, *semantics.CALLS}
     meter = _Meter(storage)
     for op in function.walk(names):
         meter.add(op, function)
     peak = max((meter.region(region).peak for region in function.regions), default=0)
     return Total(peak, meter.is_partial)
+
+
+def _freed_by(op: Operation) -> list[Operand]:
+    if op.name == lifetimes.CONDITIONAL_DEALLOC:
+        kept = set(origins(*[o.value for o in op.operands_in("retained") if o.value]))
+        pairs = zip(op.operands_in("memrefs"), op.operands_in("conditions"), strict=False)
+        return [
+            operand
+            for operand, condition in pairs
+            if constant_integer(condition) != 0
+            and not (operand.value and kept.issuperset(origins(operand.value)))
+        ]
+    if op.name in semantics.CALLS:
+        callee = callee_of(op)
+        parameters = callee.regions[0].entry.arguments if callee and has_body(callee) else []
+        return [o for o, p in zip(op.operands, parameters, strict=False) if _is_always_freed(p)]
+    return [operand for operand in op.operands if Effect.FREE in effect_of(operand)]
+
+
+def _is_always_freed(parameter: Value) -> bool:
+    frees = aliases_of(parameter).having(Effect.FREE) if is_buffer(parameter) else []
+    return any(
+        use.op.name == semantics.DEALLOC and use.op.block == parameter.block for use in frees
+    )
 
 
 class _Meter:
@@ -188,8 +218,9 @@ class _Meter:
             before = _worst([after[p] for p in flow.predecessors[number] if p in after])
             load, cycle = loads.get(number, _Load()), flow.cycle_of(number)
             if number in loads and (not cycle or gains[cycle] > 0):
-                for _, count in repetitions(region.block(number)):
-                    load = self._repeated(load, count)
+                for loop, count in repetitions(region.block(number)):
+                    if self._storage is not Storage.STACK or not is_mapped_to_threads(loop):
+                        load = self._repeated(load, count)
             after[number] = before.then(load)
         ends = [load for number, load in after.items() if not flow.successors[number]]
         return _Load(max(load.peak for load in after.values()), _worst(ends).net)
@@ -226,8 +257,7 @@ class _Meter:
 
     def _own(self, op: Operation) -> _Load:
         taken = self._bytes(op)
-        freed = [operand for operand in op.operands if Effect.FREE in effect_of(operand)]
-        return _Load(taken, taken - sum(map(self._freed_bytes, freed)))
+        return _Load(taken, taken - sum(map(self._freed_bytes, _freed_by(op))))
 
     def _bytes(self, op: Operation) -> int:
         if op not in self._sizes:

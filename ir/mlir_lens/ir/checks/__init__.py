@@ -2,11 +2,15 @@
 
 from collections.abc import Generator
 
+from mlir_lens.ir.analysis.structure import enclosing_function
 from mlir_lens.ir.checks import lifetimes
 from mlir_lens.ir.checks.suppression import unsuppressed
 from mlir_lens.ir.checks.verdicts import errors_in
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.text import Span
+
+_UNREADABLE = ("syntax", "undefined-value", "out-of-scope")
 
 
 def check(snapshot: Snapshot) -> list[Diagnostic]:
@@ -34,4 +38,14 @@ def warnings(snapshot: Snapshot) -> list[Diagnostic]:
 def warning_steps(snapshot: Snapshot) -> Generator[None, None, list[Diagnostic]]:
     """Returns the warnings, and yields between slices of the work so that it can be dropped."""
     found = yield from lifetimes.steps(snapshot)
-    return unsuppressed(snapshot, sorted(found, key=lambda warning: warning.span))
+    sure = [warning for warning in found if not _may_be_freed_after_all(snapshot, warning)]
+    return unsuppressed(snapshot, sorted(sure, key=lambda warning: warning.span))
+
+
+def _may_be_freed_after_all(snapshot: Snapshot, warning: Diagnostic) -> bool:
+    """Whether it is a leak, and an op that cannot be read may be the dealloc that is missing."""
+    op = snapshot.statement_at(warning.span.start) if warning.code == "leak" else None
+    if op is None:
+        return False
+    rest = Span(op.start, (enclosing_function(op) or op.section).span.end)
+    return any(e.code in _UNREADABLE and rest.covers(e.span) for e in errors_in(op.section))

@@ -258,7 +258,16 @@ class Buffer:
             lost |= paths & leaking
         if case := self._witness(lost):
             end, paths = next((end, paths) for end, paths in ends if paths & case)
-            self.reports.leak(free.site, end, self._witness(paths & case) or case)
+            case = self._witness(paths & case) or case
+            self.reports.leak(free.site, end, self._on_one_way(case))
+
+    def _on_one_way(self, case: Formula) -> Formula:
+        """Several cases of a switch may leak alike, and a warning should name one of them."""
+        tests = case.tests()
+        for _, _, reached, taken in self.reports.decisions:
+            if case & reached & taken and case - taken and not tests.isdisjoint(taken.tests()):
+                case = self._witness(case & taken) or case
+        return case
 
     def _witness(self, paths: Formula, is_trusting: bool = False) -> Formula:
         return self._witnesses.find(paths, self._scalars.context, is_trusting)

@@ -137,8 +137,8 @@ EXPLANATIONS = {
         """
         MLIR counts a loop as an allocation scope, but the lowered loop releases nothing between
         iterations, so a long one overflows the stack. Move the alloca out of the loop, or wrap the
-        body in `memref.alloca_scope`. It is not reported if constant trip counts keep the total
-        below 64 KiB.
+        body in `memref.alloca_scope`. It is not reported if constants, such as trip counts or tile
+        sizes, keep the total below 64 KiB, or if a `mapping` makes each iteration a GPU thread.
         """,
         """
         func.func @rows(%n: index, %x: f32) {

@@ -155,6 +155,7 @@ class Run:
         buffer, frees = self.buffer, len(self.buffer.frees)
         buffer.enter(call, paths)
         self._functions.append(callee)
+        self._scalars.call(call, callee)
         flow = self._region(callee.regions[0], Flow(paths, self._passed(call.operands)))
         self._functions.pop()
         buffer.leave(given & flow.paths, frees)

@@ -1,7 +1,7 @@
 """The integers of a run, read on demand by walking back from the branches that test them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from mlir_lens.ir.analysis import forwarding
@@ -10,18 +10,20 @@ from mlir_lens.ir.analysis.branches import affine_constraints, deciding_branch, 
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.dominance import block_dominates
+from mlir_lens.ir.analysis.effects import storage_of
+from mlir_lens.ir.analysis.sizes import dimensions
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, Formula, Formulas
 from mlir_lens.ir.checks.lifetimes.sources import source_of
 from mlir_lens.ir.checks.lifetimes.terms import Source, Term, Terms, Unknown, hidden
-from mlir_lens.ir.dialects import integers, semantics
+from mlir_lens.ir.dialects import integers, lifetimes, semantics
 from mlir_lens.ir.dialects.semantics import Control
 from mlir_lens.ir.model import Block, Operand, Operation, Value
 from mlir_lens.ir.syntax.affine import AffineExpr, AffineMap, Binary, Dim
-from mlir_lens.ir.syntax.types import IntegerAttr
+from mlir_lens.ir.syntax.types import IntegerAttr, MemRefType
 
-_MAX_DEPTH = 48
+_MAX_DEPTH, _MAX_SIZE_DEPTH = 48, 6
 _AFFINE_NAMES = {"+": "add", "-": "sub", "*": "mul"}
 
 
@@ -36,6 +38,8 @@ class Scalars:
         self._visits = Counter[Block]()
         self._opaque: dict[tuple[Value, int], Term] = {}  # one for each visit of its block
         self._is_first: dict[Block, Formula] = {}  # for the heads of the loops around the start
+        self._input_sizes: dict[tuple[Value, int], Term] = {}
+        self._arguments: dict[Value, Operand] = {}  # for parameters, of the latest call
         self._depth = 0
 
     def assume(self, paths: Formula) -> None:
@@ -44,6 +48,9 @@ class Scalars:
     def enter(self, block: Block) -> None:
         self._visits[block] += 1
         self._read.clear()
+
+    def call(self, call: Operation, callee: Operation) -> None:
+        self._arguments.update(zip(callee.regions[0].entry.arguments, call.operands, strict=False))
 
     def bind(self, value: Value, term: Term, paths: Formula) -> None:
         # Paths that have left a loop of branches still see the values of their last iteration.
@@ -133,7 +140,7 @@ class Scalars:
     def _computed(self, value: Value, width: int) -> Term | None:
         op, terms = value.defining_op, self.terms
         if op is None or op.form.regions:
-            return self._forwarded(value)
+            return self._forwarded(value, self.term)
         if not op.is_exact or integer_width(value.type) is None:
             return None
         if (number := constant_integer(value)) is not None:
@@ -152,20 +159,54 @@ class Scalars:
             return terms.choose(self.truth(operands[0]), *map(self.term, operands[1:]))
         if op.name in integers.AFFINE:
             return self._extreme(op, "map", operands, integers.AFFINE[op.name])
+        if op.name in lifetimes.SIZE_QUERIES and len(operands) == 2:
+            axis = constant_integer(operands[1])
+            return None if axis is None or axis < 0 else self._size(operands[0], axis, 0)
         return None
 
-    def _forwarded(self, value: Value) -> Term | None:
+    def _size(self, shaped: Operand, axis: int, depth: int) -> Term | None:
+        """One dimension of a memref or a tensor, if its type or its origin tells."""
+        value, type = shaped.value, shaped.type
+        self.formulas.budget.spend(4)
+        if value is None or depth > _MAX_SIZE_DEPTH:
+            return None
+        shape = (type.shape or ()) if isinstance(type, MemRefType) else ()
+        if axis < len(shape) and shape[axis] is not None:
+            return shape[axis]
+        op, owner = value.defining_op, value.block.parent_op
+        if op is None and owner and is_function(owner) and not value.block.index:
+            if owner.span.touches(self._start.start):
+                size = self.terms.apply("maxs", Unknown(Source.INPUT, 64), 0, 64)
+                return self._input_sizes.setdefault((value, axis), size)
+            given = self._arguments.get(value)
+            return self._size(given, axis, depth + 1) if given else None
+        if op and storage_of(op) and axis < len(sizes := dimensions(op) or ()):
+            written = sizes[axis]
+            return written if isinstance(written, int) else self.term(written)
+        if op and (view := semantics.VIEWS.get(op.name)) and view.is_cast and op.operands:
+            return self._size(op.operands[0], axis, depth + 1)
+        if op and op.name in semantics.SELECTS and len(op.operands) == 3:
+            first, second = (self._size(each, axis, depth + 1) for each in op.operands[1:])
+            if first is None or second is None:
+                return None
+            return self.terms.choose(self.truth(op.operands[0]), first, second)
+        return self._forwarded(value, lambda source: self._size(source, axis, depth + 1))
+
+    def _forwarded(self, value: Value, read: Callable[[Operand], Term | None]) -> Term | None:
         """For control flow that the run has not gone through."""
         sources = forwarding.sources(value) or []
         if len(sources) == 1:
-            return self.term(sources[0])
+            return read(sources[0])
         decided = deciding_branch(value, sources)
         if decided is None:
             return None
         branch, sources = decided
-        term = self.term(sources[0])
-        for arm, source in zip(self.arms(branch, len(sources)), sources, strict=True):
-            term = self.terms.choose(arm, self.term(source), term)
+        terms = [term for source in sources if (term := read(source)) is not None]
+        if len(terms) < len(sources):
+            return None
+        term = terms[0]
+        for arm, given in zip(self.arms(branch, len(sources)), terms, strict=True):
+            term = self.terms.choose(arm, given, term)
         return term
 
     def _extreme(self, op: Operation, name: str, operands: list[Operand], combine: str) -> Term:
@@ -256,6 +297,7 @@ class Scalars:
         given = {
             value: self.term(operand) for value, operand in passed if integer_width(value.type)
         }
+        self.call(call, callee)
         outer = self._bound, self._read, self._visits, self._opaque
         self._bound, self._read, self._visits, self._opaque = given, {}, Counter(), {}
         term = self.term(returned[position])

@@ -2,9 +2,10 @@
 
 import math
 
-from mlir_lens.ir.analysis.memory import allocation_size, releasing_scope
+from mlir_lens.ir.analysis.memory import allocation_size, is_mapped_to_threads, releasing_scope
 from mlir_lens.ir.analysis.structure import control_of, is_function, path_out
 from mlir_lens.ir.analysis.trip_counts import Repetition, repetitions
+from mlir_lens.ir.checks.lifetimes.extents import most_iterations
 from mlir_lens.ir.checks.lifetimes.reports import end_of
 from mlir_lens.ir.diagnostics import Diagnostic, Related, Severity
 from mlir_lens.ir.dialects import integers
@@ -26,22 +27,22 @@ def stack_growth(alloca: Operation) -> Diagnostic | None:
         return None
     if trips is None:
         amount = "more stack" if each is None else f"another {each:,} bytes of stack"
-        total = "and nothing bounds their number"
+        total = " of a loop with no constant trip count"
     elif each is None:
         if size is None or size.bytes is None:
             return None  # its elements may well be small
         if size.bytes * trips < LIMIT and not any(map(_is_unbounded, alloca.operands)):
             return None
-        amount, total = "more stack", "by a size that is not constant"
+        amount, total = "more stack", ", by a size that is not constant"
     elif each * trips < LIMIT:
         return None
     else:
-        amount, total = f"another {each:,} bytes of stack", f"up to {each * trips:,} bytes in all"
+        amount, total = f"another {each:,} bytes of stack", f", up to {each * trips:,} bytes in all"
     related = [Related(loop.name_span, _loop_words(loop, times)) for loop, times in loops]
     if scope:
         related.append(Related(end_of(scope), "the stack memory is not released until here"))
     name = f"`{alloca.result.spelling}`" if alloca.result.name else "this alloca"
-    message = f"{name} takes {amount} in each iteration, {total}"
+    message = f"{name} takes {amount} in each iteration{total}"
     return Diagnostic("stack-in-loop", message, alloca.name_span, tuple(related), Severity.WARNING)
 
 
@@ -49,8 +50,12 @@ def _loops_around(alloca: Operation) -> list[Repetition]:
     """Up to the op that releases the memory, or to one that is not known and may do so."""
     loops: list[Repetition] = []
     for op in path_out(alloca, releasing_scope(alloca)):
-        loops += repetitions(op.block)
-        if op.parent_op is None or control_of(op.parent_op) is None:
+        owner = op.parent_op
+        if owner and is_mapped_to_threads(owner):
+            break
+        for loop, times in repetitions(op.block):
+            loops.append(Repetition(loop, most_iterations(loop) if times is None else times))
+        if owner is None or control_of(owner) is None:
             break
     return loops
 
@@ -83,4 +88,4 @@ def _loop_words(loop: Operation, times: int | None) -> str:
     what = "the loop that starts here" if loop.form.kind is Kind.LABEL else "this loop"
     if times is None:
         return f"{what} has no constant trip count"
-    return f"{what} runs {'once' if times == 1 else f'{times:,} times'}"
+    return f"{what} runs {'once' if times == 1 else f'up to {times:,} times'}"
