@@ -99,7 +99,13 @@ def test_misspelt_value_is_replaced_everywhere():
 
 @pytest.mark.parametrize(
     ("defined", "used"),
-    [(["%sum_a", "%sum_b"], "%sum_c"), (["%100"], "%1000"), (["%width"], "%other")],
+    [
+        (["%sum_a", "%sum_b"], "%sum_c"),
+        (["%100"], "%1000"),
+        (["%c16"], "%c1"),
+        (["%arg1"], "%arg2"),
+        (["%width"], "%other"),
+    ],
 )
 def test_no_name_is_clearly_nearest(defined, used):
     lines = [f"{name} = arith.addf %x, %x : f32" for name in defined]
@@ -356,3 +362,46 @@ def test_escaping_alloca_becomes_an_alloc():
         +  %b = memref.alloc() {alignment = 16 : i64} : !buf
            return %b : !buf
     """, " -> !buf")  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "%t = async.execute { memref.store %x, %b[%n] : !buf async.yield }",
+        "%t = gpu.memcpy async %given, %b : !buf, !buf",
+        "memref.dma_start %b[%n], %given[%n], %n, %tag[] : !buf, !buf, memref<i32>",
+    ],
+)
+def test_dealloc_does_not_move_behind_a_use_that_is_still_under_way(use):
+    check_no_fix("use-after-free", f"""
+           %tag = memref.alloca() : memref<i32>
+           %b = memref.alloc() : !buf
+           memref.dealloc %b : !buf
+           memref.store %x, %b[%n] : !buf
+           {use}
+           return
+    """)  # fmt: skip
+
+
+def test_block_that_defines_an_affine_symbol_is_not_wrapped():
+    check_no_fix("stack-in-loop", """
+           cf.br ^again
+         ^again:
+           %slot = memref.alloca() : memref<index>
+           %count = memref.load %slot[] : memref<index>
+           affine.for %i = 0 to %count {
+           }
+           cf.br ^again
+    """)  # fmt: skip
+
+
+def test_body_with_control_flow_of_its_own_is_not_wrapped():
+    check_no_fix("stack-in-loop", """
+           affine.for %i = 0 to %n {
+             %row = memref.alloca() : !buf
+             scf.if %c {
+               memref.store %x, %row[%i] : !buf
+             }
+           }
+           return
+    """)  # fmt: skip

@@ -6,9 +6,13 @@ from mlir_lens.ir.analysis.dominance import dominates, is_available
 from mlir_lens.ir.analysis.effects import storage_of
 from mlir_lens.ir.analysis.structure import is_loop
 from mlir_lens.ir.diagnostics import Diagnostic
+from mlir_lens.ir.dialects.lifetimes import BACKGROUND_OPS, TOKENS
 from mlir_lens.ir.dialects.semantics import DEALLOC, REALLOC, Effect, Storage
 from mlir_lens.ir.model import Operation, Value
 from mlir_lens.transforms.fixes.proposal import Proposal, related_op
+
+# No place after such a use is right for a dealloc.
+_NOT_THE_END = Effect.FREE | Effect.RETURN | Effect.KEEP
 
 
 def drop_for_stack(op: Operation, _: Diagnostic) -> Proposal | None:
@@ -66,7 +70,8 @@ def _last_use(buffer: Value, dealloc: Operation, place: Operation) -> Operation 
         if user is None or use.op == dealloc:
             continue
         if user.block.index in ahead or (user.block == place.block and user.index >= place.index):
-            if use.effect & (Effect.FREE | Effect.RETURN):
+            is_in_callee = use.cause != use.op and _may_go_on(use.cause, None)
+            if use.effect & _NOT_THE_END or _may_go_on(use.op, user) or is_in_callee:
                 return None
             later.add(user)
     ranks = {block: rank for rank, block in enumerate(flow.order)}
@@ -77,6 +82,16 @@ def _last_use(buffer: Value, dealloc: Operation, place: Operation) -> Operation 
         last.block.index
     )
     return last if is_once and _always_follows(last, place) else None
+
+
+def _may_go_on(op: Operation, outermost: Operation | None) -> bool:
+    """Whether its access may still be under way after the outermost op around it."""
+    for outer in (op, *op.ancestors()):
+        if outer.name in BACKGROUND_OPS or any(r.type_text in TOKENS for r in outer.results):
+            return True
+        if outer == outermost:
+            break
+    return False
 
 
 def _always_follows(later: Operation, earlier: Operation) -> bool:

@@ -4,11 +4,12 @@ import re
 
 from mlir_lens.ir.analysis.aliases import aliases_of
 from mlir_lens.ir.analysis.effects import storage_of
-from mlir_lens.ir.analysis.structure import is_in_cycle, is_loop
+from mlir_lens.ir.analysis.structure import control_of, is_in_cycle, is_loop
 from mlir_lens.ir.diagnostics import Diagnostic
-from mlir_lens.ir.dialects.lifetimes import ALLOCA_SCOPE, ALLOCA_SCOPE_RETURN
+from mlir_lens.ir.dialects.lifetimes import ALLOCA_SCOPE, ALLOCA_SCOPE_RETURN, takes_symbols
 from mlir_lens.ir.dialects.semantics import ALLOCATIONS, HEAP_ALLOC, STACK_ALLOC, Effect, Storage
 from mlir_lens.ir.model import Block, Operand, Operation, Value
+from mlir_lens.ir.syntax.types import INDEX
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms import layout
 from mlir_lens.transforms.fixes.proposal import Proposal, related_op
@@ -32,6 +33,9 @@ def wrap_in_scope(alloca: Operation, _: Diagnostic) -> Proposal | None:
     ops = [op for op in block.operations if op != block.terminator] if block else []
     if not ops or not layout.starts_line(ops[0]):
         return None
+    # The scope holds one block, so MLIR's passes cannot lower a loop or an `if` in it to branches.
+    if any(control_of(op) and op.name != ALLOCA_SCOPE for op in ops):
+        return None
     body = Span(ops[0].start, ops[-1].span.end)
     inside = (inner for op in ops for inner in (op, *op.walk(ALLOCATIONS)))
     if any(storage_of(op) is Storage.STACK and _outlives(op, body) for op in inside):
@@ -43,7 +47,7 @@ def wrap_in_scope(alloca: Operation, _: Diagnostic) -> Proposal | None:
         for value in op.results
         if (later := [use for use in value.uses if not body.covers(use.name_span)])
     }
-    if not all(value.type_text for value in results):
+    if not all(value.type_text for value in results) or any(map(_may_define_a_symbol, ops)):
         return None
     title = f"Wrap the loop body in `{ALLOCA_SCOPE}`"
     return Proposal(title, lambda rewriter: _wrap(rewriter, ops, results))
@@ -57,6 +61,15 @@ def _loop_body(alloca: Operation) -> Block | None:
             # `linalg.index` and its like must stand directly in their op.
             return None if outer.has_trait("LinalgOp") else op.block
     return None
+
+
+def _may_define_a_symbol(op: Operation) -> bool:
+    """Any index at the top of a function is an affine symbol, and few in a region are."""
+    owner = op.parent_op
+    if owner is None or not owner.has_trait("AffineScope") or op.has_trait("ConstantLike"):
+        return False
+    indices = (value for value in op.results if value.type == INDEX)
+    return any(takes_symbols(user.name) for value in indices for user in value.users)
 
 
 def _outlives(alloca: Operation, body: Span) -> bool:

@@ -15,6 +15,7 @@ from mlir_lens.transforms.rewriter import Rewriter
 
 _LEAST_LIKENESS = 0.65
 _LONGEST_NAME = 200
+_NUMBER = re.compile(r"[0-9]+")
 
 
 def nearest_value(op: Operation, diagnostic: Diagnostic) -> Proposal | None:
@@ -60,11 +61,14 @@ def _fits(value: Value, operand: Operand) -> bool:
 
 
 def _alike(written: str, names: Iterable[str]) -> Iterator[tuple[float, str]]:
-    """A number is no slip for another: `%12` says nothing of `%13`."""
+    """A number is no slip for another: `%12` says nothing of `%13`, nor `%c1` of `%c16`."""
     if written[1:].isdigit() or len(written) > _LONGEST_NAME:
         return
     matcher = SequenceMatcher(b=written[1:].lower(), autojunk=False)
+    numbers = _NUMBER.findall(written)
     for name in names:
+        if numbers and _NUMBER.findall(name) not in ([], numbers):
+            continue
         matcher.set_seq1(name[1:].lower())
         estimates = (matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio)
         if name != written and all(estimate() >= _LEAST_LIKENESS for estimate in estimates):
