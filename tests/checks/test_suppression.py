@@ -75,3 +75,20 @@ def test_warnings_are_silenced_alike():
 def test_one_comment_silences_a_fault_with_all_its_uses():
     assert codes(f"{FAULT} // mlir-lens: ignore[undefined-symbol]", FAULT) == []
     assert codes(FAULT, f"{FAULT} // mlir-lens: ignore[undefined-symbol]") == ["undefined-symbol"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "/src/a b.mlir:2:3: error: 'func.call' op is wrong\n  func.call @gone() : () -> ()\n  ^",
+        "a.mlir:1:1: remark: look\nfunc.func @f() {\n^\na.mlir:1:1: note: see current operation",
+        "<unknown>:0: warning: it (may be wrong",
+        "===------===\n  ... Execution time report ...\n===------===\n  0.01 ( 50.0%)  Parser",
+    ],
+)
+def test_what_the_tool_says_between_the_dumps_of_a_log_is_not_code(output):
+    dump = "// -----// IR Dump After CSE (cse) //----- //\nfunc.func @f() {\n  return\n}\n"
+    assert check(parse(f"{output}\n{dump}\n{output}\n{dump}\n{output}\n")) == []
+    faulty = dump.replace("return", "%a = arith.negf %b : f32 // error: here\n  return")
+    assert [found.code for found in check(parse(f"{output}\n{faulty}"))] == ["undefined-value"]
+    assert check(parse(f"func.func private @f()\n\n{output}\n")) != []

@@ -75,3 +75,11 @@ func.func @f(%i: index) {
 // A label outside any region.
 ^start: // <- syntax
 "loom.op"() : () -> ()
+// -----
+// A function has lost its opening brace, and with it the meaning of a bare `return`.
+func.func @lost(%x: f32) -> f32
+  return %x : f32
+} // <- syntax
+func.func @next(%x: f32) -> f32 {
+  return %x : f32
+}

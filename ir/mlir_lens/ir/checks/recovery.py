@@ -10,7 +10,7 @@ from mlir_lens.ir.checks.tally import stem
 from mlir_lens.ir.diagnostics import Related
 from mlir_lens.ir.model import Operation, Region
 from mlir_lens.ir.syntax.form import Kind
-from mlir_lens.ir.text import Span, line_start
+from mlir_lens.ir.text import Span, line_end, line_start
 
 Judged = tuple[Operation, Finding]
 
@@ -54,6 +54,10 @@ def _without_spills(judged: Sequence[Judged]) -> list[Judged]:
             spills += [Span(start, op.start)] if start < op.start else []
             if head and _faulty(kept[_first_from(kept, head.start) :]):
                 continue
+            if head and head.span.end > line_end(op.section.text, head.start):
+                # The head has taken in the lines that do not look like ops outside its region.
+                del kept[_first_from(kept, head.start) :]
+                start = head.start
             if head and start < op.start:
                 hint = "the lines below this op are indented like a region"
                 finding = finding.with_related(Related(head.name_span, hint))
