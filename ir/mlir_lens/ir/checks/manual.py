@@ -9,14 +9,15 @@ _INTRODUCTION = """\
 
 The editor and `mlir-lens --check` report the same diagnostics, and `mlir-lens --explain CODE`
 prints a section of this page. Errors are what MLIR would reject. Warnings are memory faults that
-MLIR accepts.
+MLIR accepts; [Lifetimes](lifetimes.md) says how they are decided and lists the quick fixes.
 
 - One fault gives one diagnostic. It is placed at the first use that suffers from it, and links the
   definition and up to 20 other uses.
 - What is not understood is not reported. An op of an unknown dialect may be a terminator, a symbol
   table or an allocation scope, its regions may be graphs, and any name in its head may be an
   argument of its regions.
-- Each part of a lit test split by `// -----`, and each dump of a pass log, is checked alone.
+- Each part of a lit test split by `// -----`, and each dump of a pass log, is checked alone. The
+  tool's own messages and reports between the dumps are skipped.
 - The errors are a part of MLIR's verifier: a file without any may still be rejected, for instance
   for an op's own constraints on its attributes.
 """
