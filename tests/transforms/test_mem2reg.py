@@ -169,6 +169,20 @@ def test_index_past_the_element_is_refused():
     check_refused(NAME, source, "out-of-bounds")
 
 
+def test_number_in_a_comment_is_no_index():
+    written = "affine.store %a, %s[0, // row 1\n    0] : memref<1x1xi32>"
+    check([SLOT.replace("<", "<1x1x"), written, "return"], ["// row 1", "return"])
+
+
+def test_operands_that_stray_from_their_op_hold_the_rewrite_back():
+    with pytest.raises(EarlierError):
+        rewritten(NAME, function(SLOT, "memref.store", "%a,", "%s[", LOAD, USE, "return"))
+    with pytest.raises(EarlierError):
+        rewritten(NAME, function(SLOT, store("%a"), LOAD, USE, "cf.br", "^next(%b : i32"))
+    typing = rewritten(NAME, function(SLOT, store("%a"), LOAD, USE, "%next", "return"))
+    assert typing == function(use("%a"), "%next", "return")
+
+
 def test_error_elsewhere_in_the_function_is_no_obstacle():
     result = rewritten(NAME, function(SLOT, store("%a"), LOAD, USE, use("%typo"), "return"))
     assert result == function(use("%a"), use("%typo"), "return")

@@ -1,13 +1,16 @@
 """Turn plans into checked text: one plan, or every candidate in a file."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from mlir_lens.ir.analysis.structure import enclosing_function, is_function
 from mlir_lens.ir.checks import errors
+from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.text import Span, TextEdit
 from mlir_lens.transforms.edit_lists import OffsetMap, compose
 from mlir_lens.transforms.options import Options
@@ -22,6 +25,8 @@ from mlir_lens.transforms.outcomes import (
 )
 from mlir_lens.transforms.rewriter import Rewriter
 from mlir_lens.transforms.transform import Transform
+
+_VALUE = re.compile(lexical.VALUE)
 
 
 def apply(plan: Plan) -> Rewritten:
@@ -39,6 +44,9 @@ def checked_result(rewriter: Rewriter) -> Snapshot:
     if not (found := errors(result)):
         return result
     earlier = errors(rewriter.snapshot)
+    for stray in earlier:
+        if _may_hide_operands(stray, rewriter):
+            raise _blame(stray)
     codes = Counter(e.code for e in found) - Counter(e.code for e in earlier)
     if not codes:
         return result
@@ -50,8 +58,23 @@ def checked_result(rewriter: Rewriter) -> Snapshot:
     _, new = next((place for place in places if place not in known), places[0])
     around = _function_at(rewriter.snapshot, new)
     cause = min(earlier, key=lambda e: (not around.touches(e.span.start), abs(e.span.start - new)))
-    reason = f"an error has to be fixed first: {cause.message}"
-    raise EarlierError(Refusal("not-understood", reason, cause.span))
+    raise _blame(cause)
+
+
+def _blame(error: Diagnostic) -> EarlierError:
+    reason = f"an error has to be fixed first: {error.message}"
+    return EarlierError(Refusal("not-understood", reason, error.span))
+
+
+def _may_hide_operands(error: Diagnostic, rewriter: Rewriter) -> bool:
+    """Known names in a broken label, or on a line without an op, may belong to the op above."""
+    stray = rewriter.snapshot.statement_at(error.span.start) if error.code == "syntax" else None
+    if stray is None or stray.name[:1] not in ("", "^"):
+        return False
+    start, end = _function_at(rewriter.snapshot, stray.start)
+    above = set(_VALUE.findall(rewriter.text, start, stray.start))
+    is_edited = any(start <= edit.span.start < end for edit in rewriter.edits)
+    return is_edited and not above.isdisjoint(stray.statement.names)
 
 
 def _function_at(snapshot: Snapshot, offset: int) -> Span:

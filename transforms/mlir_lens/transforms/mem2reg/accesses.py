@@ -11,6 +11,7 @@ from mlir_lens.ir.dialects.semantics import Effect
 from mlir_lens.ir.dialects.table import UPSTREAM
 from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.types import ArrayAttr, DictionaryAttr, IntegerAttr, MemRefType
+from mlir_lens.transforms.layout import on_one_line
 from mlir_lens.transforms.outcomes import Refusal
 from mlir_lens.transforms.wording import named
 
@@ -131,7 +132,7 @@ def _is_same_dialect(use: Operand, alloc: Operation) -> bool:
 def _why_out_of_bounds(access: Operation, indices: str) -> Refusal | None:
     """An index that is not constant must be zero whenever the access runs."""
     if subscripts := access.part("subscripts"):
-        text = subscripts.of(access.section.text)
+        text = on_one_line(subscripts.of(access.section.text))
         is_outside = not access.operands_in(indices) and _NONZERO.search(text) is not None
     else:
         is_plain = not access.has_attribute("map")
@@ -188,7 +189,7 @@ def _record_copy(use: Operand, length: int | None, addresses: set[Value], uses: 
 def _why_not_followed(use: Operand) -> Refusal:
     op, effect = use.op, effect_of(use)
     if not op.is_exact and (not op.name or UPSTREAM.lookup(op.name)):
-        reason = f"it is used by {named(op)}, which is not complete as MLIR 22 reads it"
+        reason = f"{named(op)} uses it, and cannot be read as MLIR 22 writes that op"
         return Refusal("not-understood", reason, op.name_span)
     if not effect:
         reason = f"{named(op)} needs the slot itself, not its value"
