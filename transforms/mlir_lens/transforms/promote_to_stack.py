@@ -34,14 +34,14 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
     if refusal := _why_freed_elsewhere(aliases) or _why_it_escapes(aliases, scope):
         return refusal
     frees = list(dict.fromkeys(use.op for use in aliases.having(Effect.FREE)))
+    kept, on_users = aliases.having(Effect.KEEP), [*_assumptions_on_users(alloc, aliases)]
     # What is always freed here cannot be freed by others or used later, whoever has seen it.
-    is_confined = _is_always_freed(alloc.block, set(filter(_is_sure, frees)))
-    if not is_confined and (kept := aliases.having(Effect.KEEP)):
+    if (kept or on_users) and _is_always_freed(alloc.block, set(filter(_is_sure, frees))):
+        kept, on_users = [], []
+    if kept:
         reason = f"{culprit(kept[0])} keeps the buffer where it may outlive {named(scope)}"
         return Refusal("escapes", reason, kept[0].op.name_span)
-    assumptions = [*_assumptions_on_place(alloc, scope)]
-    if not is_confined:
-        assumptions += _assumptions_on_users(alloc, aliases)
+    assumptions = [*_assumptions_on_place(alloc, scope), *on_users]
     # `malloc` aligns more than the elements need, which code that sees the bytes may rely on.
     needs_alignment = any(map(_sees_bytes, aliases.uses)) and not alloc.has_attribute("alignment")
 
