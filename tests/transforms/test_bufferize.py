@@ -330,3 +330,12 @@ def test_expansion_that_only_a_tensor_allows_is_bridged(size):
     )
     assert "%rows = tensor.expand_shape %t_tensor" in result
     verify(result)
+
+
+def test_unknown_terminator_is_named():
+    source = """
+        func.$0func @f(%t: tensor<4xf32>) -> tensor<4xf32> {
+          my.return %t : tensor<4xf32>
+        }"""
+    refusal = check_refused("bufferize", source, "not-understood", at="my.return")
+    assert refusal.reason.startswith("a block of it ends in `my.return`")

@@ -156,7 +156,8 @@ def _check_body(function: Operation) -> None:
                 reason = "this does not return what the signature says"
                 raise Refused("not-understood", reason, last.name_span)
         elif not (last and (last.form.successors or last.has_trait("IsTerminator"))):
-            reason = "a block of it does not end in a return or a branch"
+            end = f"ends in {named(last)}" if last else "is empty"
+            reason = f"a block of it {end}, where it needs a `func.return` or a branch"
             raise Refused("not-understood", reason, (last or function).name_span)
 
 
