@@ -240,3 +240,8 @@ def test_ten_thousand_blocks():
     chain = "".join(f"cf.br ^b{n}\n^b{n}:\n" for n in range(10_000))
     result = rewritten(NAME, program(cycle(f"{chain}{ALLOC}\n{FREE}") + "\n^done:"))
     assert result.index("memref.alloc") < result.index("^b0") < result.index("^done:")
+
+
+def test_buffer_that_an_async_value_takes_away_is_refused():
+    away = f"%t, %v = async.execute -> !async.value<{CELL}> {{ async.yield %buf : {CELL} }}"
+    check_refused(NAME, program(loop(f"{ALLOC}\n{away}")), "outlives-iteration", at="async.yield")

@@ -185,6 +185,14 @@ def test_generic_form():
     assert execute(outcome.snapshot.text) == execute(source)
 
 
+@pytest.mark.parametrize("place", ["before", "body"])
+def test_cast_to_the_type_of_a_slot_goes(place):
+    parts = {"before": "", "body": show("%any", ROW)}
+    parts[place] = f"%any = memref.cast %buf : memref<4xi32> to {ROW} // why\n{parts[place]}"
+    result = check_same_behaviour(NAME, program(**parts))
+    assert "%any" not in result and "// why" in result
+
+
 def test_collapse_of_dynamic_sizes_keeps_its_unit_stride():
     body = """
         %flat = memref.collapse_shape %buf [[0, 1]] : memref<2x?xi32> into memref<?xi32>

@@ -5,8 +5,8 @@ import pytest
 from mlir_lens.ir import parse
 from mlir_lens.ir.dialects.semantics import StatedEffects
 from mlir_lens.ir.dialects.table import Dialects
-from mlir_lens.transforms import apply, plan
-from support.oracle import verify
+from mlir_lens.transforms import apply, apply_everywhere, plan
+from support.oracle import mlir_opt, verify
 from support.rewrites import check_refused, rewritten
 
 NAME = "multi-buffer"
@@ -91,6 +91,51 @@ def test_external_function_is_redeclared_and_its_other_callers_cast():
     source = program(f"{call.format('%buf')}\n{LOAD}", top, after=call.format("%in"))
     result = rewritten(NAME, source, ["`@receive` overwrites", "`@receive` honours"])
     assert f"@receive(f32, {SLOT})" in result and "%in_strided = memref.cast %in" in result
+    verify(result)
+
+
+def test_external_function_in_generic_form_is_redeclared():
+    call = f"func.call @receive(%x, %in, %buf) : (f32, {TILE}, {TILE}) -> {TILE}"
+    top = f"func.func private @receive(f32, {TILE}, {TILE}) -> {TILE}"
+    source = mlir_opt(program(f"{call}\n{LOAD}", top).replace("$0", ""), "-mlir-print-op-generic")
+    result = rewritten(NAME, source.replace(".alloc", ".$0alloc"), ["overwrites", "honours"])
+    assert f"function_type = (f32, {TILE}, {SLOT}) -> {TILE}" in result
+    verify(result)
+
+
+def test_two_buffers_of_one_external_function_need_no_cast():
+    calls = [f"func.call @receive({name}) : ({TILE}) -> ()" for name in ("%buf", "%next")]
+    top, before = f"func.func private @receive({TILE})", f"%next = memref.alloc() : {TILE}"
+    source = program("\n".join(calls), top, before).replace("$0", "")
+    outcome = apply_everywhere(NAME, parse(source), unsafe=True)
+    assert outcome.applied == 2 and "memref.cast" not in outcome.snapshot.text
+    assert "`@receive` overwrites all of `%next` without" in outcome.assumptions[2].text
+    verify(outcome.snapshot.text)
+
+
+FILL = f"linalg.fill ins(%x : f32) outs(%buf : {TILE})\n"
+GRID = "blocks in (%c0, %c0, %c0) threads in (%c0, %c0, %c0)"
+FAT = "memref<8xf32, #amdgpu.address_space<fat_raw_buffer>>"
+
+
+@pytest.mark.parametrize(
+    ("user", "top", "code"),
+    [
+        (f"gpu.launch_func @gpu::@kernel {GRID} args(%buf : {TILE})", f"gpu.module @gpu {{ gpu.func @kernel(%a: {TILE}) kernel {{ gpu.return }} }}", "layout"),
+        (f"my.call @step(%buf) : ({TILE}) -> ()", f"my.func @step(%a: {TILE}) {{\n my.return\n}}", "layout"),
+        (f"%t, %v = async.execute -> !async.value<{TILE}> {{ async.yield %buf : {TILE} }}", "", "layout"),
+        (f"%device = acc.copyin varPtr(%buf : {TILE}) -> {TILE}", "", "layout"),
+        (f"%fat = amdgpu.fat_raw_buffer_cast %buf resetOffset : {TILE} to {FAT}", "", "raw-address"),
+    ],
+)  # fmt: skip
+def test_user_whose_type_is_fixed_elsewhere_is_refused(user, top, code):
+    check_refused(NAME, program(FILL + user, top), code)
+
+
+def test_type_in_a_custom_directive_changes():
+    task = f"omp.task depend(taskdependin -> %in : {TILE}, taskdependin -> %buf : {TILE})"
+    result = rewritten(NAME, program(f"{FILL}{task} {{ omp.terminator }}"), ["`omp.task` honours"])
+    assert f"%in : {TILE}, taskdependin -> %buf_slot : {SLOT})" in result
     verify(result)
 
 

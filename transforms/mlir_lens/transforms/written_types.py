@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mlir_lens.ir.model import Operand, Operation, Section, Value
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.affine import AffineMap
-from mlir_lens.ir.syntax.types import MemRefType, Shape, StridedLayout, Type
+from mlir_lens.ir.syntax.types import FunctionType, MemRefType, Shape, StridedLayout, Type
 from mlir_lens.ir.text import Span
 
 _TOKEN = re.compile(rf"{lexical.STRING}|{lexical.COMMENT}|->|[(\[{{<]|,")
@@ -14,6 +14,7 @@ _SHAPE = re.compile(r"(?:\s*(?:\d+|\?)\s*x)*\s*")
 _TYPE_START = re.compile(
     rf"{lexical.STRING}|{lexical.COMMENT}|(?<![\w.])(memref\s*)<|(?=!)({lexical.ALIAS})|(->)|([<{{])"
 )
+_COLON = re.compile(r"\s*:\s*")
 _SUBSCRIPTED = re.compile(r"%(?:#\d+)?\s*\[")
 
 
@@ -49,8 +50,10 @@ def _parameters(written: str) -> list[str]:
 def operand_type_spans(operand: Operand, type: Type | None) -> list[Span] | None:
     """Where the type of a memref operand is written: nowhere, or once. None if that is unclear."""
     op = operand.op
-    if operand.type_span or op.is_exact:
-        return [operand.type_span] if operand.type_span else []
+    if operand.type_span:
+        return [operand.type_span]
+    if op.is_exact:
+        return _in_custom_directive(operand, type)
     before_arrow = [(span, t) for span, t, is_result in _written_types(op) if not is_result]
     candidates = [span for span, written in before_arrow if written == type]
     if not candidates:
@@ -79,6 +82,16 @@ def operand_type_spans(operand: Operand, type: Type | None) -> list[Span] | None
     return {may_match[0]: candidates[:1], may_match[-1]: candidates[-1:]}.get(operand)
 
 
+def _in_custom_directive(operand: Operand, type: Type | None) -> list[Span] | None:
+    """A directive that C++ parses does not say whose types it writes: `depend(in -> %a : T)`."""
+    op = operand.op
+    arguments = [a for region in op.regions if region.block_count for a in region.entry.arguments]
+    owned = {o.type_span for o in op.operands} | {v.type_span for v in (*op.results, *arguments)}
+    spans = [span for span, t, _ in _written_types(op) if t == type and span not in owned]
+    colon = _COLON.match(op.section.text, operand.span.end)
+    return spans and ([span for span in spans if colon and span.start == colon.end()] or None)
+
+
 def result_type(value: Value) -> tuple[Type | None, Span | None]:
     """Also for a view that an op of unknown syntax makes: its type is the last that is written."""
     op = value.defining_op
@@ -89,13 +102,18 @@ def result_type(value: Value) -> tuple[Type | None, Span | None]:
 
 
 def declared_parameter(function: Operation, position: int) -> Span | None:
-    """Where the signature of a function in custom form gives a parameter's memref type."""
-    signature, part = function.form.signature, function.part("parameters")
-    if signature is None or part is None or function.is_generic:
+    """Where the signature of a function gives a parameter's memref type."""
+    form, declared = function.form, function.attribute("function_type")
+    types: Sequence[Type | None]
+    if function.is_generic and isinstance(declared, FunctionType):
+        types, part = declared.inputs, form.attributes["function_type"]
+    elif form.signature and "parameters" in form.parts:
+        types = [function.section.type_of(text) for text in form.signature.inputs]
+        part = form.parts["parameters"]
+    else:
         return None
-    types = [function.section.type_of(text) for text in signature.inputs]
     memrefs = [n for n, type in enumerate(types) if isinstance(type, MemRefType)]
-    spans = [span for span, _, _ in _written_types(function) if part.covers(span)]
+    spans = [span for span, _, is_result in _written_types(function, part) if not is_result]
     return (
         dict(zip(memrefs, spans, strict=True)).get(position) if len(spans) == len(memrefs) else None
     )
@@ -121,10 +139,22 @@ def _same_shape(one: MemRefType, other: Type | None) -> bool:
     return (one.shape, one.element) == (other.shape, other.element) and spaces[0] == spaces[1]
 
 
-def _written_types(op: Operation) -> Iterator[tuple[Span, MemRefType, bool]]:
-    """Each memref type outside attributes, and whether it comes after an arrow."""
-    template, position, is_result = op.form.template, op.form.name_span.end, False
-    while token := _TYPE_START.search(template, position):
+def mentions_type(op: Operation, type: Type | None) -> bool:
+    """Whether the op's head, or its signature in generic form, writes the memref type."""
+    signature = op.form.attributes.get("function_type")
+    return any(written == type for _, written, _ in _written_types(op, signature))
+
+
+def _written_types(
+    op: Operation, part: Span | None = None
+) -> Iterator[tuple[Span, MemRefType, bool]]:
+    """Each memref type outside attributes, and whether it comes after an arrow.
+
+    `part` is a stretch of the op's template.
+    """
+    template, is_result = op.form.template, False
+    position, end = part or (op.form.name_span.end, len(template))
+    while token := _TYPE_START.search(template, position, end):
         position = token.end()
         if token[1] or token[4]:
             position = lexical.bracket_end(template, position - 1) or position

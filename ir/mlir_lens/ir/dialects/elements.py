@@ -42,7 +42,7 @@ UNBOUNDED_READS = frozenset(
     {"affine.vector_load", "vector.expandload", "vector.gather", "vector.load", "vector.maskedload"}
 )
 MASK = "vector.mask"
-DIM, AFFINE_APPLY = "memref.dim", "affine.apply"
+DIM, AFFINE_APPLY, CAST = "memref.dim", "affine.apply", "memref.cast"
 INDEX_CASTS = frozenset({"arith.index_cast", "arith.index_castui", "index.casts", "index.castu"})
 WHOLE_WRITES = {"gpu.memcpy": "dst", "gpu.memset": "dst", "linalg.softmax": "output"}
 
@@ -74,6 +74,7 @@ IGNORE_OFFSET = frozenset(
         "ptr.to_ptr",
     }
 )
+RESET_OFFSET = "resetOffset"  # a view with this attribute has offset 0, whatever its source has
 # How much these write is up to their operands.
 DMA_STARTS = frozenset({"affine.dma_start", "memref.dma_start"})
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mlir_lens.ir.analysis.accesses import is_signalled
 from mlir_lens.ir.analysis.aliases import Aliases, Use
 from mlir_lens.ir.analysis.constants import constant_bounds
+from mlir_lens.ir.analysis.effects import viewed
 from mlir_lens.ir.analysis.overwrites import Overwriting, overwriting_in, read_after
 from mlir_lens.ir.analysis.structure import control_of, is_loop, is_repeated, path_out
 from mlir_lens.ir.dialects import elements, integers
@@ -219,7 +220,10 @@ def why_carried(aliases: Aliases, loop: Operation) -> Refusal | None:
 
 def _assumptions(alloc: Operation, choice: _Choice) -> Iterator[Assumption]:
     for use in choice.proof.trusted_writes:
-        text = f"{culprit(use)} overwrites all of `{use.operand.spelling}` without reading it"
+        source = use.operand.value and viewed(use.operand.value)
+        # The cast may be one that an earlier rewrite of this run has added.
+        whole = source if source and source.op.name == elements.CAST else use.operand
+        text = f"{culprit(use)} overwrites all of `{whole.spelling}` without reading it"
         if is_signalled(use.operand):
             text = f"no transfer on `{use.operand.spelling}` is in flight when an iteration starts"
         yield Assumption(text, use.op.name_span)

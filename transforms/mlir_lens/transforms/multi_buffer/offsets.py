@@ -1,5 +1,6 @@
 """Which users would miss a slot's offset, or need more alignment than its elements do."""
 
+import re
 from collections.abc import Iterator
 
 from mlir_lens.ir.analysis.aliases import aliases_of
@@ -12,9 +13,13 @@ from mlir_lens.ir.dialects.elements import Reshape
 from mlir_lens.ir.dialects.semantics import Effect
 from mlir_lens.ir.dialects.table import UPSTREAM
 from mlir_lens.ir.model import Operand, Operation, Value
+from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.types import MemRefType, TensorType
 from mlir_lens.transforms.outcomes import Assumption, Refusal
 from mlir_lens.transforms.wording import named
+from mlir_lens.transforms.written_types import mentions_type
+
+_SYMBOL_PATH = re.compile(rf"{lexical.SYMBOL}(?:::{lexical.SYMBOL})*")
 
 
 def why_offset_is_lost(operand: Operand) -> Refusal | None:
@@ -37,6 +42,28 @@ def why_offset_is_lost(operand: Operand) -> Refusal | None:
             if not is_rebuilt and Effect.FREE not in effect_of(use):
                 reason = f"`{use.spelling}` is the start or the offset of the whole allocation"
                 return Refusal("raw-address", f"{reason}, not of one slot", use.span)
+    return None
+
+
+def why_type_is_fixed(use: Operand, type: MemRefType) -> Refusal | None:
+    """Why the op would not verify if only the type of this operand changed."""
+    op, effect = use.op, effect_of(use)
+    if op.name in op.section.dialects.stated or effect & (Effect.CALL | Effect.FORWARD):
+        return None
+    if Effect.VIEW in effect:
+        is_reset = op.has_attribute(elements.RESET_OFFSET)
+        reason = f"{named(op)} folds the offset into an address, which cannot be followed"
+        return Refusal("raw-address", reason, op.name_span) if is_reset else None
+    if op.spec and elements.dialect_of(op.name) not in elements.STRIDED_DIALECTS:
+        for result in (result for result in op.results if result.type == type):
+            reason = f"{named(op)} gives `{result.spelling}` the same type as the buffer"
+            return Refusal("layout", reason, op.name_span)
+    # A kernel launch, or a call in another dialect.
+    for symbol in _SYMBOL_PATH.findall(op.form.template):
+        target = op.resolve(symbol)
+        if target and target.regions and mentions_type(target, type):
+            reason = f"`{symbol}` takes the old type, and a slot has a dynamic offset"
+            return Refusal("layout", reason, op.name_span)
     return None
 
 

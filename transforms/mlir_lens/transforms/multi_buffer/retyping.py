@@ -12,7 +12,7 @@ from mlir_lens.ir.analysis.aliases import Aliases
 from mlir_lens.ir.analysis.calls import callee_of, has_body, symbol_users
 from mlir_lens.ir.analysis.effects import effect_of, is_number, viewed
 from mlir_lens.ir.analysis.layouts import collapsed_strides, strided_layout
-from mlir_lens.ir.analysis.structure import control_of, may_hand_on, path_out
+from mlir_lens.ir.analysis.structure import control_of, path_out
 from mlir_lens.ir.dialects import elements
 from mlir_lens.ir.dialects.elements import Reshape
 from mlir_lens.ir.dialects.semantics import Control, Effect
@@ -20,6 +20,7 @@ from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.types import MemRefType, StridedLayout
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms import written_types
+from mlir_lens.transforms.hoist.lifetime import hands_on
 from mlir_lens.transforms.hoist.views import is_only_a_view
 from mlir_lens.transforms.multi_buffer import offsets
 from mlir_lens.transforms.outcomes import Assumption, Refusal
@@ -37,6 +38,7 @@ class Retyping:
     # Reshapes for which MLIR infers fewer strides than before: the inferred type, the wanted one.
     recast: dict[Operation, tuple[str, str]] = field(default_factory=dict)
     rebased: list[Operation] = field(default_factory=list)  # they count from the allocation's start
+    needless: list[Operation] = field(default_factory=list)  # casts to the type that a slot has
     alignment: int = 1
     assumptions: list[Assumption] = field(default_factory=list)
 
@@ -108,6 +110,8 @@ class _Search:
         self.found.alignment = max(self.found.alignment, op.integer("alignment") or 1)
         self.found.assumptions += offsets.assumptions_on_user(use)
         if type and _changes(type) and not (value and offsets.is_base(value)):
+            if refusal := offsets.why_type_is_fixed(use, type):
+                return refusal
             self._retyped.add(use)
             spans = written_types.operand_type_spans(use, type)
             if spans is None:
@@ -150,6 +154,8 @@ class _Search:
         if layout is None:
             reason = f"the layout of `{view.spelling}` is not strided, so it cannot take an offset"
             return Refusal("layout", reason, op.name_span)
+        if source and use.value == self._aliases.root and _is_cast_to_slot(op, source, type):
+            self.found.needless.append(op)
         if span is None or not _changes(type):
             return None
         self._retype(op, span, type)
@@ -166,7 +172,7 @@ class _Search:
             self._reach(inner, type)
         elif use in self._retyped:
             arguments = [a for region in op.regions for a in region.entry.arguments]
-            if may_hand_on(op) or any(a.type == type for a in arguments):
+            if hands_on(op) or any(a.type == type for a in arguments):
                 reason = f"{named(op)} may hand it on to a value of the old type"
                 return Refusal("layout", reason, op.name_span)
         return None
@@ -253,6 +259,13 @@ class _Search:
 def _changes(type: MemRefType) -> bool:
     layout = strided_layout(type)
     return layout is not None and layout.offset is not None
+
+
+def _is_cast_to_slot(op: Operation, source: MemRefType, result: MemRefType) -> bool:
+    """Multi-buffering one buffer leaves such casts of the others that it meets."""
+    layout = strided_layout(source)
+    slot = layout and replace(source, layout=replace(layout, offset=None))
+    return op.name == elements.CAST and result == slot and not op.form.attributes
 
 
 def _with_any_offset(op: Operation, written: str, type: MemRefType) -> str:

@@ -36,7 +36,9 @@ def write_loop(
     names = {root: rewriter.fresh_name(f"{stem(root, 'buffer')}_slot", loop)}
     lines.append(buffer.slice(names[root], index, slots.slot_type))
     changes: dict[Operation, _Change] = defaultdict(_Change)
-    for op in retyping.rebuilt:
+    rebuilt = [op for op in retyping.rebuilt if op not in retyping.needless]
+    names |= {cast.result: names[root] for cast in retyping.needless}
+    for op in rebuilt:
         [view] = op.results
         is_free = op in erased
         names[view] = (
@@ -53,7 +55,13 @@ def write_loop(
         _recast(rewriter, op.results[0], inferred, wanted, changes[op])
     for op in retyping.rebased:
         _rebase(rewriter, op, buffer, index, changes[op])
-    for op in retyping.rebuilt:
+    for cast in retyping.needless:
+        if loop.contains(cast) and cast not in erased:
+            rewriter.erase(cast)
+            for use in cast.results[0].uses:
+                changes[use.op].edits[use.span] = names[root]
+        changes.pop(cast, None)
+    for op in rebuilt:
         change = changes.pop(op)
         copy = layout.edited_text(op, map(TextEdit._make, change.edits.items()))
         lines += [*change.before, *layout.lines_of(op, copy), *change.after]
