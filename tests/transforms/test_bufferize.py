@@ -339,3 +339,19 @@ def test_unknown_terminator_is_named():
         }"""
     refusal = check_refused("bufferize", source, "not-understood", at="my.return")
     assert refusal.reason.startswith("a block of it ends in `my.return`")
+
+
+def test_function_that_an_error_spoils_does_not_hold_up_the_others():
+    source = source_of("""
+        func.func @spoiled() -> tensor<1xf32> {
+          %t = tensor.from_elements %late : tensor<1xf32>
+          %late = arith.constant 1 : i32
+          %u = tensor.from_elements %late : tensor<1xf32>
+          return %u : tensor<1xf32>
+        }
+        func.func @sound(%t: tensor<4xf32>) -> tensor<4xf32> {
+          return %t : tensor<4xf32>
+        }""")
+    outcome = apply_everywhere("bufferize", parse(source))
+    assert (outcome.applied, [r.code for r in outcome.refusals]) == (1, ["not-understood"])
+    assert outcome.snapshot.text.startswith(source[: source.index("@sound")])

@@ -16,7 +16,7 @@ from mlir_lens.transforms.bufferize.explain import Copy, copies_in, notes_on
 from mlir_lens.transforms.bufferize.pauses import Pausing, finish
 from mlir_lens.transforms.bufferize.program import Program, analyse
 from mlir_lens.transforms.bufferize.rewrite import calls_on_tensors, rewrite
-from mlir_lens.transforms.driver import Rounds
+from mlir_lens.transforms.driver import Rounds, around_errors
 from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
 from mlir_lens.transforms.rewriter import Rewriter
@@ -56,16 +56,19 @@ def copy_steps(function: Operation, options: Options = _DEFAULTS) -> Pausing[lis
 
 
 def everywhere(snapshot: Snapshot, options: Options, unsafe: bool) -> Outcome:
-    """All functions at once, so that they pass buffers to each other without bridges."""
-    program = finish(analyse(TRANSFORM.candidates(snapshot), options.identity_layout))
-    rounds, rewriter = Rounds(snapshot, options, unsafe), Rewriter(snapshot)
-    if program.placements:
-        rewriter.add(partial(rewrite, program))
-        rounds.advance(rewriter)
-        rounds.tally.update(_tally(program))
-    rounds.applied, rounds.refusals = len(program.placements), list(program.refusals.values())
-    rounds.notes = [note for placed in program.placements.values() for note in notes_on(placed)]
-    return rounds.outcome()
+    def run(rounds: Rounds, functions: list[Operation]) -> None:
+        """All at once, so that they pass buffers to each other without bridges."""
+        program = finish(analyse(functions, options.identity_layout))
+        if program.placements:
+            rewriter = Rewriter(snapshot)
+            rewriter.add(partial(rewrite, program))
+            rounds.advance(rewriter)
+            rounds.tally.update(_tally(program))
+        rounds.applied = len(program.placements)
+        rounds.refusals += program.refusals.values()
+        rounds.notes = [note for placed in program.placements.values() for note in notes_on(placed)]
+
+    return around_errors(run, TRANSFORM.candidates(snapshot), snapshot, options, unsafe)
 
 
 def has_tensors(function: Operation) -> bool:
