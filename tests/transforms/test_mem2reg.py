@@ -176,9 +176,9 @@ def test_number_in_a_comment_is_no_index():
 
 def test_operands_that_stray_from_their_op_hold_the_rewrite_back():
     with pytest.raises(EarlierError):
-        rewritten(NAME, function(SLOT, "memref.store", "%a,", "%s[", LOAD, USE, "return"))
+        rewritten(NAME, function(SLOT, "memref.store", "%a,", "%s", LOAD, USE, "return"))
     with pytest.raises(EarlierError):
-        rewritten(NAME, function(SLOT, store("%a"), LOAD, USE, "cf.br", "^next(%b : i32"))
+        rewritten(NAME, function(SLOT, store("%a"), LOAD, USE, "my.br", "^next(%v : i32"))
     typing = rewritten(NAME, function(SLOT, store("%a"), LOAD, USE, "%next", "return"))
     assert typing == function(use("%a"), "%next", "return")
 

@@ -33,6 +33,9 @@ _LINE_HEAD = re.compile(
 )
 _AFTER_OP_NAME = re.compile(r' [%@"{]|\([%)]').match
 _HALF_TYPED_RESULTS = re.compile(r"(?:%[\w$.:-]*[ \t,]*)+=?[ \t]*(?://|[\r\n]|\Z)")
+_USE = rf"{VALUE}(?:#[0-9]++)?"
+# Values that lead on to indices or types, over however many lines, are operands and not results.
+_OPERANDS = re.compile(_USE + many(f"{TRIVIA},{TRIVIA}{_USE}", "{0,64}") + rf"(?!:){TRIVIA}[:\[(]")
 _INNER_ARGUMENTS = r"\(" + many(r"[^()\r\n]++|\([^()\r\n]*+\)") + r"\)"
 _ARGUMENTS = r"\(" + many(rf"[^()\r\n]++|{_INNER_ARGUMENTS}") + r"\)"
 _LABEL = re.compile(rf"{BLOCK}(?:[ \t]*{_ARGUMENTS}[ \t]*)?:")
@@ -123,8 +126,10 @@ class Boundaries:
             return text.startswith("{-#", at)
         head = _LINE_HEAD.match(text, at, self._end)
         if head is None:
-            is_half_typed = _HALF_TYPED_RESULTS.match(text, at, self._end) is not None
-            return not is_open and (op.kind is not Kind.OPERATION or is_outdented & is_half_typed)
+            if is_open or op.kind is not Kind.OPERATION:
+                return not is_open
+            is_half_typed = is_outdented and _HALF_TYPED_RESULTS.match(text, at, self._end)
+            return bool(is_half_typed) and not _OPERANDS.match(text, at, self._end)
         results, name, follower = head.groups()
         is_known = resolve_op_name(name, op.context, self._dialects) is not None
         is_qualified = "." in name or name[0] == '"'
@@ -150,12 +155,10 @@ class Boundaries:
     def _is_label(self, op: OpenStatement, at: int, is_open: bool, is_outdented: bool) -> bool:
         if _LABEL.match(self._text, at, self._end):
             return True
-        if is_open:
-            return False
-        if not _SUCCESSOR.match(self._text, at, self._end):
-            return True
         needs_successor = bool(op.spec and op.spec.successors) and not op.has_successor
-        return is_outdented and not needs_successor
+        if is_open or needs_successor:
+            return False
+        return is_outdented or not _SUCCESSOR.match(self._text, at, self._end)
 
     def starts_mid_line(self, op: OpenStatement, last: int, at: int, token: str) -> bool:
         """Whether `token`, outside any bracket, starts a new statement on the op's own line."""
