@@ -193,6 +193,11 @@ def test_cast_to_the_type_of_a_slot_goes(place):
     assert "%any" not in result and "// why" in result
 
 
+def test_half_typed_result_type_is_left_alone():
+    view = "%one = memref.collapse_shape %buf [] : memref<1x1xi32> into <i32>"
+    assert "offset: ?>> into <i32>" in rewritten(NAME, program(view, "memref<1x1xi32>"))
+
+
 def test_collapse_of_dynamic_sizes_keeps_its_unit_stride():
     body = """
         %flat = memref.collapse_shape %buf [[0, 1]] : memref<2x?xi32> into memref<?xi32>

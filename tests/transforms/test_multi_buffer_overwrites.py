@@ -251,6 +251,25 @@ def test_dma_tag_takes_turns_unless_a_transfer_may_be_in_flight():
     check_refused(NAME, ahead, "reads-old-data")
 
 
+@pytest.mark.parametrize("space", ["3", "3 : i32", "#gpu.address_space<workgroup>"])
+def test_threads_that_fill_shared_memory_together_are_an_assumption(space):
+    def steps(*names, type=f"memref<8xi32, {space}>"):
+        ops = {
+            "write": f"memref.store %x, %buf[%m] : {type}",
+            "fill": f"linalg.fill ins(%x : i32) outs(%buf : {type})",
+            "meet": "gpu.barrier",
+            "read": f"memref.copy %buf, %line : {type} to memref<8xi32>",
+        }
+        return program("\n".join(ops[name] for name in names), "", type)
+
+    together = ["the threads together overwrite all of `%buf` before `gpu.barrier`"]
+    verify(rewritten(NAME, steps("meet", "write", "meet", "read", "meet"), together))
+    rewritten(NAME, steps("fill", "meet", "read"))
+    for order in (["meet", "write", "read"], ["meet", "read", "write", "meet"]):
+        check_refused(NAME, steps(*order), "reads-old-data", at="memref.copy")
+    check_refused(NAME, steps("write", "meet", "read", type="memref<8xi32>"), "reads-old-data")
+
+
 def test_callee_is_seen_into():
     call = f"%c = memref.cast %buf : {TILE} to {ANY}\nfunc.call @g(%c, %x) : ({ANY}, i32) -> ()"
 

@@ -21,6 +21,7 @@ from mlir_lens.ir.analysis.structure import control_of, path_out
 from mlir_lens.ir.dialects import elements
 from mlir_lens.ir.dialects.semantics import Control, Effect
 from mlir_lens.ir.model import Block, Operation, Region, Value
+from mlir_lens.ir.syntax.types import MemRefType
 
 _MAX_CALL_DEPTH = 4
 _ACCESS = Effect.READ | Effect.WRITE | Effect.UNKNOWN | Effect.RETURN
@@ -34,18 +35,29 @@ class Overwriting:
     stale_read: Use | None = None  # the first read that may see older data
     is_whole: bool = False  # in the end every element is written
     is_read: bool = False
-    # What the answer takes on trust: ops that write all of an operand without reading it, and
-    # ops that have run their region when they end.
+    # What the answer takes on trust: ops that write all of an operand without reading it, ops that
+    # have run their region when they end, and barriers by which threads have filled it together.
     trusted_writes: list[Use] = field(default_factory=list)
     trusted_regions: list[Operation] = field(default_factory=list)
+    trusted_meetings: list[Operation] = field(default_factory=list)
 
 
 def overwriting_in(region: Region, buffer: Value, trusts: bool) -> Overwriting:
     """For one run of a region, such as the body of a loop.
 
-    With `trusts`, an op that cannot be seen into counts as overwriting what it is first to touch.
+    With `trusts`, an op that cannot be seen into counts as overwriting what it is first to touch,
+    and so do GPU threads that each write a part of their shared memory and then meet.
     """
-    return _Walk(buffer, region, trusts).run(_NOTHING)
+    alone = _Walk(buffer, region, trusts).run(_NOTHING)
+    if alone.stale_read and trusts and _is_shared_by_threads(buffer):
+        meetings = list(region.walk(elements.THREAD_BARRIERS))
+        return _Walk(buffer, region, trusts, meetings=meetings).run(_NOTHING)
+    return alone
+
+
+def _is_shared_by_threads(buffer: Value) -> bool:
+    space = buffer.type.memory_space if isinstance(buffer.type, MemRefType) else None
+    return str(space).partition(" :")[0] in elements.WORKGROUP_SPACES
 
 
 def read_after(loops: Collection[Operation], buffer: Value) -> Use | None:
@@ -62,9 +74,11 @@ class _Walk:
         trusts: bool,
         barriers: Collection[Operation] = (),
         depth: int = 0,
+        meetings: Collection[Operation] = (),
     ) -> None:
         self._buffer, self._region, self._trusts = buffer, region, trusts
         self._barriers, self._depth = set(barriers), depth
+        self._meetings = set(meetings)
         self._around_barriers = {op for barrier in barriers for op in barrier.ancestors()}
         geometry = geometry_of(buffer)
         placeholder = Footprint(Polynomial.of(unknown_for(buffer)), frozenset())
@@ -85,7 +99,7 @@ class _Walk:
             elif use.effect & _ACCESS:
                 self._uses[use.op].append(use)
         self._visited: dict[Block, set[Operation]] = defaultdict(set)
-        for op in (*self._uses, *barriers):
+        for op in (*self._uses, *barriers, *meetings):
             for step in path_out(op, region.parent_op):
                 self._visited[step.block].add(step)
 
@@ -123,6 +137,9 @@ class _Walk:
             return _NOTHING
         if self._found.stale_read:
             return written
+        if op in self._meetings and self._has_known_write and not covers(written, self.whole):
+            self._found.trusted_meetings.append(op)
+            return written | {self.whole}
         uses = {use.operand: use for use in self._uses.get(op, ())}
         new = [part for use in uses.values() for part in self._access(use, written)]
         if op.statement.regions:

@@ -42,6 +42,9 @@ UNBOUNDED_READS = frozenset(
     {"affine.vector_load", "vector.expandload", "vector.gather", "vector.load", "vector.maskedload"}
 )
 MASK = "vector.mask"
+# The threads of a GPU workgroup wait for each other at these, and share these memory spaces.
+THREAD_BARRIERS = frozenset({"amdgpu.lds_barrier", "gpu.barrier", "nvvm.barrier0", "rocdl.barrier"})
+WORKGROUP_SPACES = frozenset({"3", "#gpu.address_space<workgroup>"})
 DIM, AFFINE_APPLY, CAST = "memref.dim", "affine.apply", "memref.cast"
 INDEX_CASTS = frozenset({"arith.index_cast", "arith.index_castui", "index.casts", "index.castu"})
 WHOLE_WRITES = {"gpu.memcpy": "dst", "gpu.memset": "dst", "linalg.softmax": "output"}

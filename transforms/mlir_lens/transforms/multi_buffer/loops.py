@@ -179,7 +179,8 @@ def _choose_in_nest(
 
     def drawbacks(choice: _Choice) -> tuple[bool, bool, bool]:
         runs_once = constant_bounds(choice.loop).trip_count in (0, 1)
-        return bool(choice.proof.trusted_writes), runs_once, not choice.proof.is_whole
+        trusted = choice.proof.trusted_writes or choice.proof.trusted_meetings
+        return bool(trusted), runs_once, not choice.proof.is_whole
 
     return min(choices, key=drawbacks) if choices else refusals[-1]
 
@@ -227,6 +228,9 @@ def _assumptions(alloc: Operation, choice: _Choice) -> Iterator[Assumption]:
         if is_signalled(use.operand):
             text = f"no transfer on `{use.operand.spelling}` is in flight when an iteration starts"
         yield Assumption(text, use.op.name_span)
+    for op in choice.proof.trusted_meetings:
+        text = f"the threads together overwrite all of {buffer_name(alloc)} before {named(op)}"
+        yield Assumption(text, op.name_span)
     for op in choice.proof.trusted_regions:
         yield Assumption(f"{named(op)} runs its body before the buffer is next used", op.name_span)
     for outer in path_out(choice.loop, alloc.parent_op):
