@@ -262,6 +262,12 @@ def test_buffer_yielded_by_an_async_region_escapes():
     check_refused(NAME, source, "escapes", at="async.yield")
 
 
+def test_buffer_kept_in_a_program_global_escapes():
+    body = f"%b = memref.$0alloc() : {TILE}\nml_program.global_store @g = %b : {TILE}\nreturn"
+    source = function(body, "()", f"ml_program.global private mutable @g : {TILE}")
+    check_refused(NAME, source, "escapes", at="ml_program.global_store")
+
+
 def test_address_that_a_fill_stores_escapes():
     source = function(
         f"%b = memref.$0alloc() : {TILE}\n"

@@ -52,10 +52,11 @@ def is_repeated(op: Operation) -> bool:
 
 
 def may_hand_on(op: Operation) -> bool:
-    """Whether an op that is not understood stands where a branch or a yield would."""
+    """Whether an op of unknown effect stands where a branch or a yield would."""
     owner = op.parent_op
     is_awaited = owner is not None and control_of(owner) is None and bool(owner.form.results)
-    return bool(op.form.successors) or (is_awaited and op.next is None)
+    is_terminator = bool(op.form.successors) or op.has_trait("IsTerminator")
+    return is_terminator or (is_awaited and op.next is None)
 
 
 def path_out(op: Operation, outer: Operation | None) -> Iterator[Operation]:

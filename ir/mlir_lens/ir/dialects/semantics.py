@@ -212,6 +212,8 @@ OPERAND_EFFECTS: Mapping[str, Mapping[str, Effect]] = {
     "memref.rank": {},
     "memref.realloc": {"source": Effect.READ | Effect.FREE},
     "memref.view": {"source": Effect.VIEW | Effect.REINTERPRET},
+    "ml_program.global_store": {"value": Effect.KEEP},
+    "ml_program.global_store_graph": {"value": Effect.KEEP},
     "vector.print": {},
     "vector.transfer_read": {"base": Effect.READ},
     "vector.transfer_write": {"base": Effect.WRITE},

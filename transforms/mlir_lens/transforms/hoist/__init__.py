@@ -4,7 +4,7 @@ from mlir_lens.ir.analysis.structure import is_function, is_repeated
 from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
-from mlir_lens.transforms.driver import Rounds
+from mlir_lens.transforms.driver import Rounds, around_errors
 from mlir_lens.transforms.hoist.out_of_branches import out_of_branches
 from mlir_lens.transforms.hoist.out_of_loops import out_of_loops
 from mlir_lens.transforms.hoist.writing import take_sizes, write_allocation, write_frees
@@ -43,14 +43,15 @@ def _may_rise(alloc: Operation) -> bool:
 
 
 def _everywhere(snapshot: Snapshot, options: Options, unsafe: bool) -> Outcome:
-    rounds = Rounds(snapshot, options, unsafe)
-    moved = [op for op in rounds.run(TRANSFORM, TRANSFORM.candidates(snapshot)) if op]
-    applied, refusals = rounds.applied, list(rounds.refusals)
-    # A plan stops short of the loops that need an assumption, if it can leave others without one.
-    while unsafe and (moved := [op for op in moved if is_repeated(op)]):
-        moved = [op for op in rounds.run(TRANSFORM, moved) if op]
-    rounds.applied, rounds.refusals = applied, refusals
-    return rounds.outcome()
+    def run(rounds: Rounds, allocs: list[Operation]) -> None:
+        moved = [op for op in rounds.run(TRANSFORM, allocs) if op]
+        applied, refusals = rounds.applied, list(rounds.refusals)
+        # A plan stops short of the loops that need an assumption, if it can leave others without.
+        while unsafe and (moved := [op for op in moved if is_repeated(op)]):
+            moved = [op for op in rounds.run(TRANSFORM, moved) if op]
+        rounds.applied, rounds.refusals = applied, refusals
+
+    return around_errors(run, TRANSFORM.candidates(snapshot), snapshot, options, unsafe)
 
 
 TRANSFORM = Transform(

@@ -43,16 +43,11 @@ def is_always_freed(alloc: Operation, frees: list[Operation]) -> bool:
     return all(flow.successors[n] and home not in flow.successors[n] for n in unfreed)
 
 
-def hands_on(op: Operation) -> bool:
-    """Whether an op of unknown effect may pass its operand to another value, as a yield does."""
-    return may_hand_on(op) or bool(op.spec and op.spec.is_terminator)
-
-
 def why_it_escapes(aliases: Aliases) -> Refusal | None:
     for use in aliases.having(Effect.KEEP | Effect.UNKNOWN):
         if Effect.KEEP in use.effect:
             reason = f"{culprit(use)} keeps the buffer beyond its iteration"
-        elif hands_on(use.op):
+        elif may_hand_on(use.op):
             reason = f"{named(use.op)} hands the buffer on to where it cannot be followed"
         else:
             continue

@@ -12,7 +12,7 @@ from mlir_lens.ir.analysis.aliases import Aliases
 from mlir_lens.ir.analysis.calls import callee_of, has_body, symbol_users
 from mlir_lens.ir.analysis.effects import effect_of, is_number, viewed
 from mlir_lens.ir.analysis.layouts import collapsed_strides, strided_layout
-from mlir_lens.ir.analysis.structure import control_of, path_out
+from mlir_lens.ir.analysis.structure import control_of, may_hand_on, path_out
 from mlir_lens.ir.dialects import elements
 from mlir_lens.ir.dialects.elements import Reshape
 from mlir_lens.ir.dialects.semantics import Control, Effect
@@ -20,7 +20,6 @@ from mlir_lens.ir.model import Operand, Operation, Value
 from mlir_lens.ir.syntax.types import MemRefType, StridedLayout
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms import written_types
-from mlir_lens.transforms.hoist.lifetime import hands_on
 from mlir_lens.transforms.hoist.views import is_only_a_view
 from mlir_lens.transforms.multi_buffer import offsets
 from mlir_lens.transforms.outcomes import Assumption, Refusal
@@ -172,7 +171,7 @@ class _Search:
             self._reach(inner, type)
         elif use in self._retyped:
             arguments = [a for region in op.regions for a in region.entry.arguments]
-            if hands_on(op) or any(a.type == type for a in arguments):
+            if may_hand_on(op) or any(a.type == type for a in arguments):
                 reason = f"{named(op)} may hand it on to a value of the old type"
                 return Refusal("layout", reason, op.name_span)
         return None

@@ -2,10 +2,10 @@
 
 import math
 
+from mlir_lens.ir.analysis.extents import most_iterations
 from mlir_lens.ir.analysis.memory import allocation_size, is_mapped_to_threads, releasing_scope
 from mlir_lens.ir.analysis.structure import control_of, is_function, path_out
 from mlir_lens.ir.analysis.trip_counts import Repetition, repetitions
-from mlir_lens.ir.checks.lifetimes.extents import most_iterations
 from mlir_lens.ir.checks.lifetimes.reports import end_of
 from mlir_lens.ir.diagnostics import Diagnostic, Related, Severity
 from mlir_lens.ir.dialects import integers
