@@ -355,3 +355,22 @@ def test_function_that_an_error_spoils_does_not_hold_up_the_others():
     outcome = apply_everywhere("bufferize", parse(source))
     assert (outcome.applied, [r.code for r in outcome.refusals]) == (1, ["not-understood"])
     assert outcome.snapshot.text.startswith(source[: source.index("@sound")])
+
+
+@pytest.mark.parametrize(
+    ("last", "mark"),
+    [("tensor.extract %part[%i]", " read_only"), ("tensor.insert %x into %part[%i]", "")],
+)
+def test_bridge_is_writable_only_if_a_view_of_it_is_written(last, mark):
+    source = f"""
+        func.func @make(%x: f32) -> tensor<4xf32> {{
+          %all = tensor.from_elements %x, %x, %x, %x : tensor<4xf32>
+          return %all : tensor<4xf32>
+        }}
+        func.$0func @f(%i: index, %x: f32) {{
+          %sum = call @make(%x) : (f32) -> tensor<4xf32>
+          %part = tensor.extract_slice %sum[1] [2] [1] : tensor<4xf32> to tensor<2xf32>
+          %r = {last} : tensor<2xf32>
+          return
+        }}"""
+    assert f"bufferization.to_buffer %sum{mark} :" in rewritten("bufferize", source)

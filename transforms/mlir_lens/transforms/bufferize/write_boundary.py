@@ -1,11 +1,15 @@
 """Rewrite a function's signature, its calls and returns, and the bridges inside it."""
 
+from collections.abc import Container
+
 from mlir_lens.ir.dialects.bufferization import Role
 from mlir_lens.ir.syntax.types import Type
 from mlir_lens.transforms.bufferize import bridges, memrefs, signature
-from mlir_lens.transforms.bufferize.graph import Relation, Step, Tensor
+from mlir_lens.transforms.bufferize.graph import Relation, Step, Tensor, Use
 from mlir_lens.transforms.bufferize.memrefs import MemRef
 from mlir_lens.transforms.bufferize.writer import Writer
+
+_VIEWS = (Role.SLICE, Role.CAST, Role.EXPAND, Role.COLLAPSE)
 
 
 def function(writer: Writer) -> None:
@@ -79,18 +83,28 @@ def _to_buffer(writer: Writer, tensor: Tensor) -> list[str]:
         return []
     value, buffer, at = tensor.value, writer.placement.buffers[tensor], tensor.value.holder
     name = writer.names[buffer] = writer.editor.fresh(value, "buffer", at)
-    is_handed_on = any(
-        use.writes or use.links or use.step.role in (Role.RETURN, Role.YIELD)
-        for use in tensor.uses
-        if use not in writer.placement.copied and use.step.role is not Role.BRIDGE
-    )
     bridge = writer.editor.spelling(at.section).to_buffer(
         value.spelling,
         memrefs.tensor_text(value, tensor.type),
         buffer.type,
-        is_writable=is_handed_on and not tensor.read_only,
+        is_writable=not tensor.read_only and _is_handed_on(tensor, writer.placement.copied),
     )
     return [f"{name} = {bridge}{at.location}"]
+
+
+def _is_handed_on(tensor: Tensor, copied: Container[Use]) -> bool:
+    """Whether its buffer, or a view of it, goes to something that may write to it."""
+    pending = [tensor]
+    while pending:
+        for use in pending.pop().uses:
+            role = use.step.role
+            if use in copied or role is Role.BRIDGE:
+                continue
+            if role in _VIEWS:
+                pending += use.step.results
+            elif use.writes or use.links or role in (Role.RETURN, Role.YIELD):
+                return True
+    return False
 
 
 def adopt(writer: Writer, step: Step) -> None:
