@@ -51,6 +51,10 @@ class Run:
     leaked_blocks: int = 0
     failure: str | None = None
 
+    @property
+    def crashed_the_compiler(self):
+        return bool(re.match(r"mlir-opt\S* exited with status -", self.failure or ""))
+
 
 def run_all(programs, *, copy_before_write=True):
     """A `Run` for each program. A batch that fails is halved until the culprits stand alone."""

@@ -54,15 +54,17 @@ class Report:
     tried: int = 0
     applied: int = 0
     rewrites: int = 0
+    unjudged: int = 0  # rewrites on which MLIR's in-place bufferization crashed
     refusals: Counter = field(default_factory=Counter)
     differences: list = field(default_factory=list)
 
     def __str__(self):
         refusals = ", ".join(f"{code} {count}" for code, count in self.refusals.most_common())
+        unjudged = f"\n  run only with copy-before-write, as mlir-opt crashed: {self.unjudged}"
         return (
             f"{self.tried} programs tried, applied in {self.applied}, "
             f"{self.rewrites} rewrites run, {len(self.differences)} differences\n"
-            f"  refusals: {refusals or 'none'}"
+            f"  refusals: {refusals or 'none'}{unjudged if self.unjudged else ''}"
         )
 
 
@@ -104,6 +106,8 @@ def _try_batch(rewriter, cases, report):
     runs = _run([(text, variant) for _, _, text, variant in pairs])
     reported = set()
     for profile, seed, text, variant in pairs:
+        in_place = runs.get((variant.text, False))
+        report.unjudged += bool(in_place and in_place.crashed_the_compiler)
         # A neighbour in the batch may have damaged the heap, so a difference must also show alone.
         if (
             seed not in reported
@@ -136,8 +140,10 @@ def _compare(text, variant, runs):
     if "tensor<" in text:
         # MLIR's in-place analysis exposes a false `restrict writable`, but has faults of its own:
         # it is a fair judge only where it gets the original right. It frees nothing either way.
-        is_fair = not _changed_output(before, runs[text, False])
-        reason = is_fair and _changed_output(before, runs[variant.text, False])
+        # And MLIR 22 can crash when it copies a call's result that is a cast of an argument.
+        in_place = runs[variant.text, False]
+        is_fair = not (_changed_output(before, runs[text, False]) or in_place.crashed_the_compiler)
+        reason = is_fair and _changed_output(before, in_place)
         return f"without copy-before-write, {reason}" if reason else None
     if after.leaked_blocks != before.leaked_blocks and not variant.may_leak:
         return f"{after.leaked_blocks} heap blocks are left, not {before.leaked_blocks}"
