@@ -16,6 +16,12 @@ def test_any_name_in_the_head_of_an_unknown_op_may_be_an_argument():
         }""")
 
 
+def test_an_unknown_declaration_may_name_its_parameters():
+    assert_marked("""
+        loom.extern @port(in %x: f32, in %y "other name": f32)
+        loom.print %gone : i32 // <- undefined-value""")
+
+
 def test_an_unknown_op_may_start_the_names_afresh():
     assert_marked("""
         %x = arith.constant 1 : i32

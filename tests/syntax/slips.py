@@ -6,7 +6,7 @@ FRAGMENTS = [
     *'{}()[]<>"%^@#!:,=?*x0 \t\n\r\\/é𝔸',
     *["\r\n", " {", "{\n", "\n}", "\n  }\n", "{}", "->", "//", "::", "...", "\ufeff", "\x01", "\x02"],
     *["%x", "%x = ", "%r:2 = ", "%x#1", "\n%a,\n", "^bb1", "\n^bb1:\n", "^b(%p: i32):", "@f", "#map"],
-    *["\n#map = ", "\n!t = !t\n", "\n// -----\n", "// RUN: opt\n", "split", "{-#", "#-}", " loc(unknown)"],
+    *["\n#map = ", "\n!t = !t\n", "\n// -----\n", "// RUN: opt %s\n", "split", "{-#", "#-}", " loc(unknown)"],
     *["\n// -----// IR Dump After Pass //----- //\n", " loc(", "dense<", "memref<4xf32>", "i32", "index"],
     *["return", "else", " attributes ", " to ", "module {", "scf.if %c {", "scf.yield", "cf.br ^bb1"],
     *['"a.b"() : () -> ()', '"a.b"() ({', "my.op", "memref.alloc()", "9" * 30, "0x", "-1"],

@@ -81,8 +81,8 @@ def test_the_old_snapshot_is_untouched():
 
 
 def test_asking_for_splits_takes_effect_far_from_the_edit():
-    text = "// A lit test that does not split its input yet.\n// RUN: opt \n" + "a.a\n" * 200
-    snapshot = typed(parse(f"{text}// -----\nb.b\n"), "RUN: opt ", "--split-input-file")
+    text = "// A lit test that does not split its input yet.\n// RUN: opt %s\n" + "a.a\n" * 200
+    snapshot = typed(parse(f"{text}// -----\nb.b\n"), "RUN: opt ", "--split-input-file ")
     assert len(snapshot.sections) == 2
     assert tree_of(snapshot) == tree_of(parse(snapshot.text))
 

@@ -20,7 +20,8 @@ def ops_by_section(text):
         ("a.a\n// ----------\nb.b", [["a.a", "b.b"]]),
         ("a.a // -----\nb.b", [["a.a", "b.b"]]),
         ("// RUN: opt --split-input-file\na.a\n// -----\nb.b", [["a.a"], ["b.b"]]),
-        ("// RUN: opt\na.a\n// -----\nb.b", [["a.a", "b.b"]]),
+        ("// RUN: opt %s\na.a\n// -----\nb.b", [["a.a", "b.b"]]),
+        ("// RUN: ROUND_TRIP\na.a %s\n// -----\nb.b", [["a.a"], ["b.b"]]),
         ("a.a {\n  b.b\n// -----\nc.c", [["a.a", "b.b"], ["c.c"]]),
     ],
 )

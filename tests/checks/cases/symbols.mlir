@@ -53,6 +53,22 @@ module attributes {gpu.container_module} {
   }
 }
 // -----
+// A launch finds its kernel from inside a GPU module too.
+module attributes {gpu.container_module} {
+  gpu.module @kernels {
+    gpu.func @run() kernel {
+      gpu.return
+    }
+    func.func @f(%n: index) {
+      gpu.launch_func @kernels::@run blocks in (%n, %n, %n) threads in (%n, %n, %n)
+      return
+    }
+  }
+}
+// -----
+// MLIR does not look this one up.
+%count = wasmssa.global_get @count : i32
+// -----
 // `ml_program` looks further out.
 ml_program.global private mutable @state : tensor<4xf32>
 module {

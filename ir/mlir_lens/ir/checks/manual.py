@@ -17,7 +17,8 @@ MLIR accepts; [Lifetimes](lifetimes.md) says how they are decided and lists the 
   table or an allocation scope, its regions may be graphs, and any name in its head may be an
   argument of its regions.
 - Each part of a lit test split by `// -----`, and each dump of a pass log, is checked alone. The
-  tool's own messages and reports between the dumps are skipped.
+  tool's own messages and reports between the dumps are skipped. A test whose `RUN:` lines pass
+  `%s` without asking for a split is read whole.
 - The errors are a part of MLIR's verifier: a file without any may still be rejected, for instance
   for an op's own constraints on its attributes.
 """

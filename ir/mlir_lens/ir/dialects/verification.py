@@ -28,12 +28,15 @@ MAY_HAVE_EMPTY_BODY = frozenset({"llvm.func"})
 _ALSO_VERIFY_SYMBOLS = frozenset(
     {"gpu.launch_func", "spirv.mlir.addressof", "spirv.mlir.referenceof"}
 )
-_SEARCH_OUTER_TABLES = ("irdl", "ml_program")
+# This has the interface, but checks its reference only in a global's initializer.
+_SELDOM_VERIFY_SYMBOLS = frozenset({"wasmssa.global_get"})
+_SEARCH_OUTER_TABLES = ("gpu", "irdl", "ml_program")
 
 
 def verified_references(spec: OpSpec) -> list[str]:
     """The attributes that must name an existing symbol."""
-    if "SymbolUserOpInterface" not in spec.traits and spec.name not in _ALSO_VERIFY_SYMBOLS:
+    verifies = "SymbolUserOpInterface" in spec.traits or spec.name in _ALSO_VERIFY_SYMBOLS
+    if not verifies or spec.name in _SELDOM_VERIFY_SYMBOLS:
         return []
     return [name for name, attribute in spec.attributes.items() if attribute.kind == "symbol"]
 

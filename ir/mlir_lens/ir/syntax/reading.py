@@ -44,7 +44,7 @@ _ALIAS_NAME = re.compile(rf"[#!]{lexical.SUFFIX}")
 _BLOCK = re.compile(lexical.BLOCK)
 _BINDS = re.compile(r"%\s*=(?!=)")
 _DECLARES = re.compile(rf"(?:{lexical.WORD}\s+|{lexical.STRING}\s+)*({lexical.SYMBOL})(?!::)")
-_PARAMETER = re.compile(rf"[(,]\s*(?:{lexical.WORD}\s+)?%\s*:\s*")
+_PARAMETER = re.compile(rf"[(,]\s*(?:{lexical.WORD}\s+)?%\s*(?:{lexical.STRING}\s*)?:\s*")
 
 
 def read_form(

@@ -20,7 +20,8 @@ BOM = "\ufeff"
 _HEADER = 40
 
 _SEPARATOR = re.compile(r"// (?:-----[ \t]*(?![^\r\n])|(-----//|\*\*\*) IR Dump )")
-_BEARS_ON_SPLIT = re.compile(rf"{_SEPARATOR.pattern}|RUN:|split")
+_BEARS_ON_SPLIT = re.compile(rf"{_SEPARATOR.pattern}|RUN:|DEFINE:|split")
+_COMMAND_ON_FILE = re.compile(r"(?:RUN|DEFINE):.*%s\b")
 
 
 class SectionNode(NamedTuple):
@@ -122,8 +123,11 @@ def _refused(span: Span, problem: str, is_dump: bool = False) -> SectionNode:
 
 
 def _splits_at_rules(text: str) -> bool:
-    """In a lit test that does not ask for splitting, `// -----` is only a comment."""
-    return "RUN:" not in text or "split" in text
+    """In a lit test that does not ask for splitting, `// -----` is only a comment.
+
+    A command without `%s` is a substitution, whose flags cannot be seen.
+    """
+    return "RUN:" not in text or "split" in text or not _COMMAND_ON_FILE.search(text)
 
 
 def _split(text: str) -> Iterator[tuple[Span, bool]]:
