@@ -21,7 +21,7 @@ _INTEGER = re.compile(r"i(\d{1,8})")
 _POINTER = re.compile(r"ptr(?:<(\d{1,8})>)?")
 _SEQUENCE = re.compile(r"(array|vector)<(\d{1,20})x(.+)>")
 _STRUCT = re.compile(rf"struct<(?:{lexical.STRING},)?(packed)?\((.*)\)>")
-_FIELD = re.compile(rf"[^,<]+(?:{lexical.ANGLED})?")
+_FIELD = rf"[^,<]+(?:{lexical.ANGLED})?"  # slow to compile, and most files have no struct
 _ENDIANNESS = re.compile(r'"dlti\.endianness"\s*[,=]\s*"(\w+)"')
 _POINTER_ENTRY = re.compile(r"!llvm\.ptr(?:<(\d{1,8})>)?\s*[,=]\s*dense<\[?\s*(\d{1,4})")
 _POINTER_ITEM = re.compile(r"p(\d{0,8}):(\d{1,4})")
@@ -103,7 +103,7 @@ def _type_layout(layout: DataLayout, key: str, depth: int) -> TypeLayout:
         element = _type_layout(layout, sequence[3], depth + 1)
         return (_array if sequence[1] == "array" else _vector)(key, int(sequence[2]), element)
     if depth < _MAX_DEPTH and (struct := _STRUCT.fullmatch(key)):
-        fields = [_type_layout(layout, text, depth + 1) for text in _FIELD.findall(struct[2])]
+        fields = [_type_layout(layout, text, depth + 1) for text in re.findall(_FIELD, struct[2])]
         return _struct(key, fields, is_packed=bool(struct[1]))
     return TypeLayout(key)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from mlir_lens.ir.syntax.affine import AffineExpr, Binary, Dim, evaluate
@@ -40,6 +41,7 @@ class Polynomial:
         self.terms = tuple(sorted(term for term in sums.items() if term[1]))
 
     @staticmethod
+    @lru_cache(maxsize=1024)
     def of(item: int | Unknown) -> Polynomial:
         return Polynomial([((), item) if isinstance(item, int) else ((item,), 1)])
 
@@ -53,6 +55,8 @@ class Polynomial:
         return f"Polynomial({self.terms})"
 
     def __add__(self, other: Polynomial) -> Polynomial:
+        if not (self.terms and other.terms):
+            return self if self.terms else other
         return Polynomial(self.terms + other.terms)
 
     def __sub__(self, other: Polynomial) -> Polynomial:

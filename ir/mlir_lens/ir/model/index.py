@@ -150,15 +150,22 @@ def _chunk_definitions(chunk: Chunk) -> Mapping[str, int]:
 def mentions(region: RegionNode, name: str) -> Iterator[tuple[int, int, Statement]]:
     """Each statement of the region, with its block and index, that holds `%name` at any depth."""
     chunks = placed_chunks(region)
+    if len(chunks) == 1:  # as in most regions, where an index would cost more than it saves
+        block, first, chunk = chunks[0]
+        for index, statement in enumerate(chunk.statements, first):
+            is_mentioned = name in statement.names
+            for inner in statement.regions:
+                is_mentioned = is_mentioned or name in _names_in(inner)
+            if is_mentioned:
+                yield block, index, statement
+        return
     if len(chunks) > _FEW_CHUNKS:
         chunks = _chunks_by_value_name(region).get(name, ())
+    else:
+        chunks = [placed for placed, names in _chunks_with_names(region) if name in names]
     for block, first, chunk in chunks:
-        if name in value_names(chunk):
-            for index, statement in enumerate(chunk.statements, first):
-                if name in statement.names or (
-                    statement.regions and any(name in _names_in(r) for r in statement.regions)
-                ):
-                    yield block, index, statement
+        for index in _statements_by_value_name(chunk)[name]:
+            yield block, first + index, chunk.statements[index]
 
 
 def has_value_name(region: RegionNode, name: str) -> bool:
@@ -167,11 +174,25 @@ def has_value_name(region: RegionNode, name: str) -> bool:
 
 
 @kept_on_node
+def _chunks_with_names(region: RegionNode) -> Sequence[tuple[PlacedChunk, frozenset[str]]]:
+    return [(placed, value_names(placed.chunk)) for placed in placed_chunks(region)]
+
+
+@kept_on_node
 def _chunks_by_value_name(region: RegionNode) -> Mapping[str, Sequence[PlacedChunk]]:
     found = defaultdict(list)
     for placed in placed_chunks(region):
         for name in value_names(placed.chunk):
             found[name].append(placed)
+    return found
+
+
+@kept_on_node
+def _statements_by_value_name(chunk: Chunk) -> Mapping[str, Sequence[int]]:
+    found = defaultdict(list)
+    for index, statement in enumerate(chunk.statements):
+        for name in set(statement.names).union(*map(_names_in, statement.regions)):
+            found[name].append(index)
     return found
 
 

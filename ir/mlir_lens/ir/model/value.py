@@ -104,9 +104,8 @@ class Value:
         regions = [self.block.region]
         if self.owner is not self.holder and getattr(self.slot, "region", None) is None:
             regions = self.holder.regions or regions  # a guess holds for all of the op's regions
-        found = [use for region in regions for use in _uses(region, name)]
-        found.sort(key=lambda use: (use.op.start, use.slot.hole))
-        return [use for use in found if use.slot.number == self.number and use.value == self]
+        found = [use for region in regions for use in _uses(region, self)]
+        return sorted(found, key=lambda use: (use.op.start, use.slot.hole))
 
     @property
     def users(self) -> list[Operation]:
@@ -187,17 +186,22 @@ class Operand:
         return self.slot.type_span and self.op.span_of(self.slot.type_span)
 
 
-def _uses(outermost: Region, name: str) -> Iterator[Operand]:
-    pending = [outermost]
+def _uses(outermost: Region, value: Value) -> Iterator[Operand]:
+    name = value.name
+    # Below an op whose head has the name, it may mean an argument, so each use is looked up.
+    pending = [(outermost, outermost.lookup(name, value.number) == value)]
     while pending:
-        region = pending.pop()
+        region, is_certain = pending.pop()
         for block, position, statement in index.mentions(region.node, name):
-            op = region.block(block).operation(position)
-            for number, slot in enumerate(statement.form.operands):
-                if statement.names[slot.hole] == name:
-                    yield Operand(op, number, slot)
-            if statement.regions:
-                pending += [inner for inner in op.regions if not index.defines(inner.node, name)]
+            op, is_in_head = region.block(block).operation(position), name in statement.names
+            for number, slot in enumerate(statement.form.operands if is_in_head else ()):
+                if statement.names[slot.hole] == name and slot.number == value.number:
+                    use = Operand(op, number, slot)
+                    if (is_certain and not slot.may_define) or use.value == value:
+                        yield use
+            for inner in op.regions if statement.regions else ():
+                if not index.defines(inner.node, name):
+                    pending.append((inner, is_certain and not is_in_head))
 
 
 def _spelling(op: Operation, text: TypeText) -> str | None:
