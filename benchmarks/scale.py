@@ -24,7 +24,7 @@ _SHAPES: dict[str, tuple[Callable[[int], Iterator[str]], int]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="the shapes whose name holds this text")
-    parser.add_argument("--edits", type=int, default=10_000, help="for memory over a long session")
+    parser.add_argument("--edits", type=int, default=10_000, help="for memory over many edits")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         small = inputs.write(Path(folder, "small.mlir"), inputs.many_functions(50))
