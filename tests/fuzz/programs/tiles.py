@@ -93,24 +93,25 @@ def _view_carried_to_next_trip(b):
     release()
 
 
+def _filled(b, shape):
+    tile = shape.seen_as(b.op("tile", "memref.alloc()", shape.type))
+    overwrite(b, tile)
+    return tile
+
+
 def _buffer_carried_to_next_trip(b):
     first = Tile("", "memref<2x4xi32>", 2, 4)
-
-    def staged():
-        tile = first.seen_as(b.op("tile", "memref.alloc()", first.type))
-        overwrite(b, tile)
-        return tile
 
     def retire(value):
         read_corners(b, first.seen_as(value))
         b.emit(f"memref.dealloc {value.typed}")
 
     def body(carried):
-        tile = staged()
+        tile = _filled(b, first)
         retire(carried[0])
         return [tile]
 
-    retire(*flow.nest(b, LOOPS, [staged()], body))
+    retire(*flow.nest(b, LOOPS, [_filled(b, first)], body))
 
 
 def _parts_of_old_data_are_read(b):
@@ -180,9 +181,7 @@ def _allocated_in_branch(b):
     def arm(inputs):
         if b.may_nest and b.chance(0.2):
             return flow.nest(b, flow.BRANCHES, inputs, arm)
-        tile = shape.seen_as(b.op("tile", "memref.alloc()", shape.type))
-        overwrite(b, tile)
-        return [tile]
+        return [_filled(b, shape)]
 
     [chosen] = flow.nest(b, flow.BRANCHES, [shape], arm)
     read_all(b, shape.seen_as(chosen))
@@ -193,13 +192,8 @@ def _handed_on_after_loop(b):
     """The buffer leaves the region of its loop, and perhaps goes round an outer one."""
     shape = Tile("", "memref<2x4xi32>", 2, 4)
 
-    def filled():
-        tile = shape.seen_as(b.op("tile", "memref.alloc()", shape.type))
-        overwrite(b, tile)
-        return tile
-
     def body(carried):
-        tile = filled()
+        tile = _filled(b, shape)
         read_corners(b, shape.seen_as(carried[0]))
         _loop(b, lambda: _stage(b, tile))
         if b.chance(0.5):
@@ -207,7 +201,7 @@ def _handed_on_after_loop(b):
         b.emit(f"memref.dealloc {carried[0].typed}")
         return [tile]
 
-    [last] = flow.nest(b, LOOPS | flow.BRANCHES, [filled()], body)
+    [last] = flow.nest(b, LOOPS | flow.BRANCHES, [_filled(b, shape)], body)
     read_all(b, shape.seen_as(last))
     b.emit(f"memref.dealloc {last.typed}")
 

@@ -185,10 +185,7 @@ def run_everywhere(
     transform: Transform, snapshot: Snapshot, options: Options, unsafe: bool
 ) -> Outcome:
     if transform.everywhere:
-        try:
-            return transform.everywhere(snapshot, options, unsafe)
-        except EarlierError as error:
-            return Outcome(snapshot, 0, [error.refusal], [], [], [])
+        return transform.everywhere(snapshot, options, unsafe)
 
     def run(rounds: Rounds, ops: list[Operation]) -> None:
         rounds.run(transform, ops)

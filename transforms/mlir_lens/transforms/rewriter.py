@@ -7,7 +7,7 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from mlir_lens.ir.model import Block, Operation, Value
+from mlir_lens.ir.model import Block, Operation
 from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.text import Span, TextEdit, line_start
 from mlir_lens.transforms import layout
@@ -98,10 +98,6 @@ class Rewriter:
 
     def rename_op(self, op: Operation, name: str) -> None:
         self.replace(op.name_span, f'"{name}"' if op.is_generic else name)
-
-    def replace_uses(self, value: Value, spelling: str) -> None:
-        for use in value.uses:
-            self.replace(use.span, spelling)
 
     # Whole ops
 

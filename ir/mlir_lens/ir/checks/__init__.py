@@ -1,13 +1,12 @@
 """Diagnostics: one module for each family."""
 
-from collections.abc import Generator
-
 from mlir_lens.ir.analysis.structure import enclosing_function
 from mlir_lens.ir.checks import lifetimes
 from mlir_lens.ir.checks.suppression import unsuppressed
 from mlir_lens.ir.checks.verdicts import errors_in
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.steps import Steps, finish
 from mlir_lens.ir.text import Span
 
 _UNREADABLE = ("syntax", "undefined-value", "out-of-scope")
@@ -26,16 +25,10 @@ def errors(snapshot: Snapshot) -> list[Diagnostic]:
 
 def warnings(snapshot: Snapshot) -> list[Diagnostic]:
     """Memory faults that MLIR accepts."""
-    steps = warning_steps(snapshot)
-    while True:
-        try:
-            next(steps)
-        except StopIteration as finished:
-            found: list[Diagnostic] = finished.value
-            return found
+    return finish(warning_steps(snapshot))
 
 
-def warning_steps(snapshot: Snapshot) -> Generator[None, None, list[Diagnostic]]:
+def warning_steps(snapshot: Snapshot) -> Steps[list[Diagnostic]]:
     """Returns the warnings, and yields between slices of the work so that it can be dropped."""
     found = yield from lifetimes.steps(snapshot)
     sure = [warning for warning in found if not _may_be_freed_after_all(snapshot, warning)]

@@ -2,11 +2,11 @@
 
 from mlir_lens.ir import Operation, Span
 from mlir_lens.ir.analysis.structure import enclosing_function
+from mlir_lens.ir.steps import Steps
 from mlir_lens.ir.syntax.types import TensorType
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained
 from mlir_lens.server.lsp.markdown import bullets, code, line_link, paragraphs, prose
-from mlir_lens.server.lsp.scheduler import Steps
 from mlir_lens.transforms.bufferize import Copy, copy_steps
 
 

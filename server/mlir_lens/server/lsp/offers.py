@@ -10,10 +10,10 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 
 from mlir_lens.ir import Operation, Span, TextEdit
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.lsp.configuration import camel_case, kebab_case
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained, logged, request_failed
-from mlir_lens.server.lsp.scheduler import Steps
 from mlir_lens.server.lsp.traversal import operations_in
 from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS, SettingsError, unknown, validated
 from mlir_lens.transforms import Options, Plan, Refusal, apply, bufferize

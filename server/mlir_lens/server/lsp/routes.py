@@ -8,6 +8,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError
 
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.lsp.faults import contained, logged
 from mlir_lens.server.lsp.features import (
     code_actions,
@@ -28,7 +29,7 @@ from mlir_lens.server.lsp.features import (
     sync,
     workspace_symbols,
 )
-from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
+from mlir_lens.server.lsp.scheduler import Priority, gathered
 from mlir_lens.server.lsp.server import Server
 
 Handler = Callable[[Any, Any], Any]

@@ -6,17 +6,17 @@ generator that yields wherever it may be paused or dropped.
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from time import perf_counter
 from typing import TypeVar
 
 from pygls.exceptions import JsonRpcContentModified
 
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.lsp.document import Document
 
 Result = TypeVar("Result")
-Steps = Generator[None, None, Result]
 
 _SLICE_SECONDS = 0.003
 _QUIET_SECONDS = 0.75

@@ -10,10 +10,10 @@ from functools import partial
 from mlir_lens.ir.dialects.bufferization import Role, names_with
 from mlir_lens.ir.model import Operation, index
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.steps import Steps, finish
 from mlir_lens.ir.syntax.nodes import Chunk
 from mlir_lens.transforms.bufferize import signature
 from mlir_lens.transforms.bufferize.explain import Copy, copies_in, notes_on
-from mlir_lens.transforms.bufferize.pauses import Pausing, finish
 from mlir_lens.transforms.bufferize.program import Program, analyse
 from mlir_lens.transforms.bufferize.rewrite import calls_on_tensors, rewrite
 from mlir_lens.transforms.driver import Rounds, around_errors
@@ -47,7 +47,7 @@ def copies(function: Operation, options: Options = _DEFAULTS) -> list[Copy]:
     return finish(copy_steps(function, options))
 
 
-def copy_steps(function: Operation, options: Options = _DEFAULTS) -> Pausing[list[Copy]]:
+def copy_steps(function: Operation, options: Options = _DEFAULTS) -> Steps[list[Copy]]:
     """`copies`, as a generator that pauses between slices of the work."""
     if not (function.is_exact and TRANSFORM.concerns(function)):
         return []
@@ -92,7 +92,7 @@ def _shaped_types(chunk: Chunk) -> frozenset[str]:
     return frozenset(text for text in found if text.startswith(("tensor", "!")))
 
 
-def _alone(function: Operation, options: Options) -> Pausing[Program]:
+def _alone(function: Operation, options: Options) -> Steps[Program]:
     known = function.section.remembered("bufferize", dict[tuple[Operation, bool], Program])
     key = function, options.identity_layout
     if key not in known:

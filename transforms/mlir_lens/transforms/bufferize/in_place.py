@@ -8,6 +8,7 @@ that it aliases, unless a write in one of the sets would then spoil a claim in a
 from itertools import combinations
 
 from mlir_lens.ir.dialects.bufferization import Role
+from mlir_lens.ir.steps import OPS_PER_PAUSE, Steps
 from mlir_lens.transforms.bufferize.alias_sets import AliasSet
 from mlir_lens.transforms.bufferize.conflicts import (
     Cause,
@@ -18,7 +19,6 @@ from mlir_lens.transforms.bufferize.conflicts import (
 )
 from mlir_lens.transforms.bufferize.contents import Contents
 from mlir_lens.transforms.bufferize.graph import Graph, Relation, Step, Tensor, Use, ancestors
-from mlir_lens.transforms.bufferize.pauses import OPS_PER_PAUSE, Pausing
 
 
 class Decisions:
@@ -31,7 +31,7 @@ class Decisions:
         self._rules = Rules(self.contents, lambda a, b: self._leader(a) is self._leader(b))
         self._sets: dict[Tensor, AliasSet] = {}
 
-    def decide(self) -> Pausing["Decisions"]:
+    def decide(self) -> Steps["Decisions"]:
         for count, tensor in enumerate(self.graph.tensors):
             claims = [claim for use in tensor.uses for claim in claims_of(use, self.contents)]
             self._sets[tensor] = AliasSet(tensor, [tensor], claims)

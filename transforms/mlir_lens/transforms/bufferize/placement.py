@@ -9,13 +9,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mlir_lens.ir.dialects.bufferization import Role
+from mlir_lens.ir.steps import OPS_PER_PAUSE, Steps
 from mlir_lens.transforms.bufferize import bridges, memrefs, slices
 from mlir_lens.transforms.bufferize.conflicts import Cause, Conflict
 from mlir_lens.transforms.bufferize.graph import Relation, Step, Tensor, Use
 from mlir_lens.transforms.bufferize.in_place import Decisions
 from mlir_lens.transforms.bufferize.leftovers import staying_tensors
 from mlir_lens.transforms.bufferize.memrefs import MemRef
-from mlir_lens.transforms.bufferize.pauses import OPS_PER_PAUSE, Pausing
 from mlir_lens.transforms.bufferize.signature import Boundary
 
 _RESHAPES_UNDONE = 4  # how many in a row a cast or reshape may undo
@@ -50,7 +50,7 @@ class Placement:
         for tensor in self.graph.arguments:
             self.buffers[tensor] = Buffer(boundary.parameters[tensor.value.index], 0)
 
-    def place(self) -> Pausing[Placement]:
+    def place(self) -> Steps[Placement]:
         events, position, beginnings = self.graph.events, 0, {}
         while position < len(events):
             step, ends = events[position]

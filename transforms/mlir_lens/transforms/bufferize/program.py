@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from mlir_lens.ir.analysis.calls import callee_of, has_body, symbol_users
 from mlir_lens.ir.dialects.bufferization import Role, behaviour_of, names_with
 from mlir_lens.ir.model import Operation
+from mlir_lens.ir.steps import Steps
 from mlir_lens.transforms.bufferize import signature, summaries
 from mlir_lens.transforms.bufferize.graph import Summary
 from mlir_lens.transforms.bufferize.in_place import Decisions
-from mlir_lens.transforms.bufferize.pauses import Pausing
 from mlir_lens.transforms.bufferize.placement import Placement
 from mlir_lens.transforms.bufferize.refused import Refused
 from mlir_lens.transforms.bufferize.scan import scan
@@ -26,7 +26,7 @@ class Program:
     refusals: dict[Operation, Refusal] = field(default_factory=dict)
 
 
-def analyse(functions: Iterable[Operation], identity_layout: bool) -> Pausing[Program]:
+def analyse(functions: Iterable[Operation], identity_layout: bool) -> Steps[Program]:
     chosen, refusals = dict.fromkeys(functions), dict[Operation, Refusal]()
     while True:
         program, guessed = Program(refusals=refusals), set[Operation]()
@@ -52,7 +52,7 @@ def _add(
     able: set[Operation],
     guessed: set[Operation],
     identity_layout: bool,
-) -> Pausing[None]:
+) -> Steps[None]:
     def summary_of(call: Operation) -> Summary | None:
         callee = _fitting_callee(call)
         if callee is None:
@@ -88,7 +88,7 @@ def _changes_body(placement: Placement) -> bool:
 
 def _summaries_of_tensors(
     caller: Operation, bufferized: set[Operation]
-) -> Pausing[dict[Operation, Summary | None]]:
+) -> Steps[dict[Operation, Summary | None]]:
     """Of its callees that keep their tensors. A call is bridged as an unknown op is if its callee
     cannot be analysed, which is told by None."""
     known = caller.section.remembered("tensor summaries", dict[Operation, Summary | None])

@@ -9,12 +9,12 @@ from mlir_lens.ir.analysis.structure import control_of
 from mlir_lens.ir.dialects.bufferization import BRIDGED, SINGLE_OP_REGIONS, Behaviour, Role
 from mlir_lens.ir.dialects.semantics import Control
 from mlir_lens.ir.model import Operand, Operation, Region, Value
+from mlir_lens.ir.steps import OPS_PER_PAUSE, Steps
 from mlir_lens.ir.syntax.form import Reading
 from mlir_lens.ir.syntax.types import TensorType
 from mlir_lens.transforms.bufferize import accesses, bridges, signature
 from mlir_lens.transforms.bufferize.graph import Graph, Scope, Step, Summary, Tensor, Use
 from mlir_lens.transforms.bufferize.memrefs import check_bufferizable
-from mlir_lens.transforms.bufferize.pauses import OPS_PER_PAUSE, Pausing
 from mlir_lens.transforms.bufferize.refused import Refused
 from mlir_lens.transforms.bufferize.roles import behaviour_for, tensor_type
 
@@ -24,7 +24,7 @@ _UNCHANGED = Behaviour(Role.DIRECT)
 _Nested = Iterator["_Nested"]
 
 
-def scan(function: Operation, summary_of: Callable[[Operation], Summary | None]) -> Pausing[Graph]:
+def scan(function: Operation, summary_of: Callable[[Operation], Summary | None]) -> Steps[Graph]:
     """Raises `Refused`. `summary_of` is asked about each call that passes or returns a tensor."""
     scanner = _Scanner(function, summary_of)
     pending = [scanner.region(function.regions[0], None)]

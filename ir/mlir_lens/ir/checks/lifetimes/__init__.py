@@ -4,7 +4,7 @@ Each function is screened on its syntax tree, and only the buffers that look sus
 Verdicts are kept on functions and on chunks of functions, so an edit costs only what it touches.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mlir_lens.ir.checks.lifetimes import screening
@@ -20,6 +20,7 @@ from mlir_lens.ir.checks.lifetimes.verdicts import (
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.model import Block, Operation, Region, index
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.steps import Steps
 from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.ir.syntax.nodes import (
     REPAIRED,
@@ -46,7 +47,7 @@ class _ChunkVerdict(NamedTuple):
 _QUIET = _Verdict(NO_SURROUNDINGS)
 
 
-def steps(snapshot: Snapshot) -> Generator[None, None, list[Diagnostic]]:
+def steps(snapshot: Snapshot) -> Steps[list[Diagnostic]]:
     """Returns the warnings, and yields between slices of the work."""
     found: list[Diagnostic] = []
     modules = [section.root for section in snapshot.sections]
@@ -75,7 +76,7 @@ def _holds(surroundings: Surroundings | None, module: Region) -> bool:
     )
 
 
-def _chunk(chunk: Chunk, block: Block, first: int) -> Generator[None, None, _ChunkVerdict]:
+def _chunk(chunk: Chunk, block: Block, first: int) -> Steps[_ChunkVerdict]:
     warnings, modules, loose, parts = [], [], [], []
     for position, statement in enumerate(chunk.statements):
         if _is_module(statement):
@@ -113,7 +114,7 @@ def _is_closed(statement: Statement) -> bool:
     return form.spec.is_isolated_from_above or form.spec.is_function
 
 
-def _function(function: Operation) -> Generator[None, None, _Verdict]:
+def _function(function: Operation) -> Steps[_Verdict]:
     if function.statement.volatility == REPAIRED:
         return _QUIET  # a brace is missing, so it is not sure what stands where
     callees = Callees(function.region)
@@ -135,9 +136,7 @@ def _suspects(regions: Sequence[RegionNode], callees: Callees) -> set[str]:
     return screening.suspects(regions, callees.home.section.dialects, body_of)
 
 
-def _follow(
-    ops: Sequence[Operation], names: set[str], callees: Callees
-) -> Generator[None, None, list[Diagnostic]]:
+def _follow(ops: Sequence[Operation], names: set[str], callees: Callees) -> Steps[list[Diagnostic]]:
     if not names:
         return []
     # Most files have no suspect, and `--check` should not wait for this to load.

@@ -1,6 +1,6 @@
 """The warnings of one function, or of any other op that holds code."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from mlir_lens.ir.analysis.aliases import origins
@@ -15,6 +15,7 @@ from mlir_lens.ir.checks.lifetimes.stack_growth import stack_growth
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.dialects.semantics import Effect, Storage
 from mlir_lens.ir.model import Operation, Region, Value, index
+from mlir_lens.ir.steps import Steps
 from mlir_lens.ir.syntax.types import MemRefType
 
 # Steps, each a few microseconds. A buffer gets more for each op that touches it.
@@ -24,7 +25,7 @@ _STARTS_A_RUN = Effect.FREE | Effect.CALL | Effect.STORE
 
 def follow_suspects(
     ops: Sequence[Operation], names: set[str], callees: Callees
-) -> Generator[None, None, list[Diagnostic]]:
+) -> Steps[list[Diagnostic]]:
     """For the values with one of the names, in or of the ops."""
     allocas, touched = [], []
     for count, op in enumerate(_mentioning(ops, names)):

@@ -103,11 +103,7 @@ def _cond_if(reader: Reader) -> None:
     reader.operand("condition")
     reader.expect(":")
     reader.type("condition")
-    reader.arrow_types("output_list")
-    reader.region()
-    if reader.accept("else"):
-        reader.region()
-    reader.attr_dict()
+    then_else(reader, "output_list")
 
 
 def _while_loop(reader: Reader) -> None:

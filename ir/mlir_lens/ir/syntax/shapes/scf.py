@@ -45,8 +45,8 @@ def _for(reader: Reader) -> None:
     reader.attr_dict()
 
 
-def then_else(reader: Reader) -> None:
-    reader.arrow_types("results")
+def then_else(reader: Reader, results: str = "results") -> None:
+    reader.arrow_types(results)
     reader.region()
     if reader.accept("else"):
         reader.region()

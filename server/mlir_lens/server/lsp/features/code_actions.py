@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import attrs
 from lsprotocol import types
 
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import request_failed
 from mlir_lens.server.lsp.features import quick_fixes
 from mlir_lens.server.lsp.offers import Offer, Target, candidates_at, offer_for
-from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
+from mlir_lens.server.lsp.scheduler import Priority, gathered
 from mlir_lens.server.lsp.server import Server
 from mlir_lens.server.printable import printable
 from mlir_lens.transforms import Plan, Refusal

@@ -11,11 +11,12 @@ from mlir_lens.ir import Operation
 from mlir_lens.ir.analysis.calls import has_body
 from mlir_lens.ir.analysis.memory import Total, function_memory
 from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained
 from mlir_lens.server.lsp.markdown import counted
 from mlir_lens.server.lsp.offers import offers_in
-from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
+from mlir_lens.server.lsp.scheduler import Priority, gathered
 from mlir_lens.server.lsp.server import Server
 from mlir_lens.server.lsp.sizes import rounded
 from mlir_lens.server.lsp.traversal import holders

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
+from mlir_lens.ir.steps import Steps
 from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.server.lsp.document import Document
-from mlir_lens.server.lsp.scheduler import Steps, gathered
+from mlir_lens.server.lsp.scheduler import gathered
 from mlir_lens.server.lsp.traversal import holders, statements
 
 _COMMENTS = re.compile(r"//[^\r\n]*+(?:(?:\r\n?|\n)[ \t]*+//[^\r\n]*+)*+")

@@ -7,10 +7,11 @@ from lsprotocol import types
 from mlir_lens.ir import Operation, Span
 from mlir_lens.ir.analysis.memory import ALLOCATION_OPS, allocation_size
 from mlir_lens.ir.analysis.structure import is_function
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.lsp.copies import causes, copies_of, explanation
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained
-from mlir_lens.server.lsp.scheduler import Steps, gathered
+from mlir_lens.server.lsp.scheduler import gathered
 from mlir_lens.server.lsp.sizes import size_words
 from mlir_lens.server.lsp.traversal import operations_in
 from mlir_lens.transforms.bufferize import Copy

@@ -3,9 +3,10 @@
 from lsprotocol import types
 
 from mlir_lens.ir import Span
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.lsp import names
 from mlir_lens.server.lsp.document import Document
-from mlir_lens.server.lsp.scheduler import Steps, gathered
+from mlir_lens.server.lsp.scheduler import gathered
 
 
 def definition(document: Document, params: types.DefinitionParams) -> types.Location | None:

@@ -8,10 +8,11 @@ from lsprotocol import types
 from mlir_lens.ir import Operation, Snapshot, Span
 from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.model import Region
+from mlir_lens.ir.steps import Steps
 from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.server.lsp import names
 from mlir_lens.server.lsp.document import Document
-from mlir_lens.server.lsp.scheduler import Steps, gathered
+from mlir_lens.server.lsp.scheduler import gathered
 from mlir_lens.server.lsp.traversal import statements
 from mlir_lens.server.printable import printable
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from lsprotocol import types
 
 from mlir_lens.ir import Snapshot, parse
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.cli.discovery import Patterns, discover
 from mlir_lens.server.files import read_text
 from mlir_lens.server.lsp.configuration import path_of
 from mlir_lens.server.lsp.features import outline
 from mlir_lens.server.lsp.matching import matcher
 from mlir_lens.server.lsp.positions import Positions
-from mlir_lens.server.lsp.scheduler import Priority, Steps, gathered
+from mlir_lens.server.lsp.scheduler import Priority, gathered
 from mlir_lens.server.lsp.server import Server
 from mlir_lens.server.settings import Settings, SettingsError
 

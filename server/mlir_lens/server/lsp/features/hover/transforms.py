@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from mlir_lens.ir import Span, TextEdit
+from mlir_lens.ir.steps import Steps
 from mlir_lens.server.diff import unified_diff
 from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.markdown import bullets, counted, fence, line_link, paragraphs, prose
 from mlir_lens.server.lsp.offers import Offer, offers_at
 from mlir_lens.server.lsp.positions import Positions
-from mlir_lens.server.lsp.scheduler import Steps
 from mlir_lens.transforms import Plan, Refusal
 
 _MOST_DIFFS, _MOST_DIFF_LINES, _MOST_REMARKS = 6, 40, 20

@@ -4,12 +4,12 @@ from collections.abc import Generator
 from typing import TypeVar
 
 Result = TypeVar("Result")
-Pausing = Generator[None, None, Result]
+Steps = Generator[None, None, Result]
 
 OPS_PER_PAUSE = 64
 
 
-def finish(work: Pausing[Result]) -> Result:
+def finish(work: Steps[Result]) -> Result:
     while True:
         try:
             next(work)
