@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mlir_lens.ir import parse
+from mlir_lens.ir.steps import finish
 from mlir_lens.transforms.bufferize import TRANSFORM
 from mlir_lens.transforms.bufferize.graph import Use
-from mlir_lens.transforms.bufferize.pauses import finish
 from mlir_lens.transforms.bufferize.program import analyse
 
 ANALYSIS = (

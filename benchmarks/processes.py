@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 LENS = str(Path(sys.executable).with_name("mlir-lens"))
 _PATIENCE_SECONDS = 900
 _INCREMENTAL = 2
-_URI = "file:///benchmark.mlir"
 
 Message = dict[str, Any]
 
@@ -89,12 +88,13 @@ class Editor:
         params = {"processId": None, "rootUri": None, "capabilities": capabilities}
         sync = self._ask("initialize", params)["capabilities"]["textDocumentSync"]
         self._is_incremental = (sync["change"] if isinstance(sync, dict) else sync) == _INCREMENTAL
+        self._uri = ""
         self._lines: list[str] = []
         self._send({"method": "initialized", "params": {}})
 
-    def open(self, text: str) -> None:
-        self._lines = text.split("\n")
-        document = {"uri": _URI, "languageId": "mlir", "version": self._version, "text": text}
+    def open(self, text: str, uri: str = "file:///benchmark.mlir") -> None:
+        self._uri, self._lines = uri, text.split("\n")
+        document = {"uri": self._uri, "languageId": "mlir", "version": self._version, "text": text}
         params = {"textDocument": document}
         self._changed_at = self._send({"method": "textDocument/didOpen", "params": params})
 
@@ -106,9 +106,13 @@ class Editor:
         change = {"range": {"start": start._asdict(), "end": end._asdict()}, "text": text}
         if not self._is_incremental:  # mlir-lsp-server asks for the whole text each time
             change = {"text": "\n".join(self._lines)}
-        document = {"uri": _URI, "version": self._version}
+        document = {"uri": self._uri, "version": self._version}
         params = {"textDocument": document, "contentChanges": [change]}
         self._changed_at = self._send({"method": "textDocument/didChange", "params": params})
+
+    def close(self) -> None:
+        params = {"textDocument": {"uri": self._uri}}
+        self._send({"method": "textDocument/didClose", "params": params})
 
     def wait_for_errors(self) -> tuple[float, set[int]]:
         """Also the lines of the errors that the server pushes for this version."""
@@ -123,11 +127,11 @@ class Editor:
         return seconds, {error["range"]["start"]["line"] for error in errors}
 
     def wait_for_all_diagnostics(self) -> float:
-        self._ask("textDocument/diagnostic", {"textDocument": {"uri": _URI}})
+        self._ask("textDocument/diagnostic", {"textDocument": {"uri": self._uri}})
         return perf_counter() - self._changed_at
 
     def wait_for_hover(self, place: Place) -> float:
-        params = {"textDocument": {"uri": _URI}, "position": place._asdict()}
+        params = {"textDocument": {"uri": self._uri}, "position": place._asdict()}
         if self._ask("textDocument/hover", params) is None:
             sys.exit(f"there is no hover on line {place.line + 1}")
         return perf_counter() - self._changed_at

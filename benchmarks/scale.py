@@ -25,6 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="the shapes whose name holds this text")
     parser.add_argument("--edits", type=int, default=10_000, help="for memory over many edits")
+    parser.add_argument("--files", type=int, default=10, help="for memory after closing files")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         small = inputs.write(Path(folder, "small.mlir"), inputs.many_functions(50))
@@ -49,6 +50,8 @@ def main() -> None:
             print(f"| {name} | {cells} |", flush=True)
     if options.edits:
         print_memory_over_edits(options.edits)
+    if options.files:
+        print_memory_over_files(options.files)
 
 
 def keystroke(text: str, pulls: bool) -> float:
@@ -80,6 +83,21 @@ def print_memory_over_edits(count: int) -> None:
     marks = sorted({max(1, len(held) * tenths // 10) for tenths in (1, 5, 10)}) if held else []
     figures = ", ".join(f"{held[mark - 1]:.0f} MB after {2 * mark:,} edits" for mark in marks)
     print(f"\nThe server's memory on 10,000 lines: {figures}")
+
+
+def print_memory_over_files(count: int) -> None:
+    """Python keeps freed memory for reuse, so freeing shows as no growth from file to file."""
+    with editor([LENS], pulls=True) as client:
+        empty, held = client.megabytes("VmRSS"), []
+        for seed in range(count):
+            client.open("".join(inputs.many_functions(100_000, seed)), f"file:///{seed}.mlir")
+            client.wait_for_all_diagnostics()
+            held.append(client.megabytes("VmRSS"))
+            client.close()
+    print(
+        f"\nOpening and closing files of 100,000 lines: {empty:.0f} MB before, "
+        f"{held[0]:.0f} MB with the first open, {held[-1]:.0f} MB with file {count}"
+    )
 
 
 if __name__ == "__main__":
