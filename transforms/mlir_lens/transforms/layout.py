@@ -11,6 +11,7 @@ LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _INDENT = re.compile(r"[ \t]*")
 _COMMENT = re.compile(rf"{lexical.STRING}|({lexical.COMMENT})")
 _REST_OF_LINE = re.compile(rf"([ \t]*(?:{lexical.COMMENT})?)(\r\n|\r|\n|\Z)")
+_EXPECTATION_OF_LINE_ABOVE = re.compile(r"[ \t]*//[/\s]*expected-[a-z-]+ *@ *(?:above|-[0-9])")
 
 
 def newline_at(text: str, offset: int) -> str:
@@ -59,13 +60,28 @@ def rest_of_line(text: str, offset: int) -> tuple[str, int] | None:
     return rest and (rest[1], rest.end())
 
 
+def line_above(text: str, start: int) -> int:
+    """The start of the line before the one that starts here."""
+    return line_start(text, max(0, start - (2 if text.startswith("\r\n", start - 2) else 1)))
+
+
+def below_expectations(text: str, offset: int) -> int:
+    """The start of the next line, or of the first after those that expect a diagnostic above."""
+    while True:
+        found = LINE_BREAK.search(text, offset)
+        offset = found.end() if found else len(text)
+        if not _EXPECTATION_OF_LINE_ABOVE.match(text, offset):
+            return offset
+
+
 def above_comments(op: Operation) -> int:
     """The start of the op's line, or of the comment lines directly above it."""
     text, lead_start = op.section.text, op.start - op.statement.lead
     start = line_start(text, op.start)
     while start > lead_start:
-        above = line_start(text, start - (2 if text.startswith("\r\n", start - 2) else 1))
-        if above <= lead_start or not text[above:start].lstrip(" \t").startswith("//"):
+        above = line_above(text, start)
+        is_comment = text[above:start].lstrip(" \t").startswith("//")
+        if above <= lead_start or not is_comment or _EXPECTATION_OF_LINE_ABOVE.match(text, above):
             break
         start = above
     return start

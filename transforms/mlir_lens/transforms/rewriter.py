@@ -4,13 +4,13 @@ New code is given as lines without indentation of their own; `step(op)` indents 
 """
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mlir_lens.ir.model import Block, Operation
 from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.text import Span, TextEdit, line_start
-from mlir_lens.transforms import layout
+from mlir_lens.transforms import layout, paragraphs
 from mlir_lens.transforms.edit_lists import OffsetMap
 from mlir_lens.transforms.naming import Names
 
@@ -21,7 +21,7 @@ _AFTER, _PLAIN, _BEFORE = range(3)
 class _Edit(NamedTuple):
     span: Span
     rank: int
-    serial: int
+    serial: float
     text: str
 
 
@@ -31,21 +31,25 @@ class Rewriter:
         self._edits: list[_Edit] = []  # sorted
         self._draft: list[_Edit] = []  # of the plan that is being written
         self._names = Names()
-        self._moves: dict[Operation, tuple[_Edit, int]] = {}
+        self._moves: dict[Operation, _Edit] = {}  # each with the edit that writes it anew
+        self._erased: list[Operation] = []
+        self._finished: list[_Edit] | None = None
 
     # Whole plans
 
     def add(self, rewrite: Callable[["Rewriter"], None]) -> bool:
         """Take all of a plan's edits, or none if they overlap those of an earlier plan."""
-        moved = len(self._moves)
+        moved, erased = len(self._moves), len(self._erased)
         rewrite(self)
         draft, self._draft = self._draft, []
         if any(map(self._overlaps, draft)):
             while len(self._moves) > moved:
                 self._moves.popitem()
+            del self._erased[erased:]
             return False
         for edit in draft:
             insort(self._edits, edit)
+        self._finished = None
         return True
 
     def _overlaps(self, edit: _Edit) -> bool:
@@ -58,7 +62,47 @@ class Rewriter:
 
     @property
     def edits(self) -> list[TextEdit]:
-        return [TextEdit(edit.span, edit.text) for edit in self._edits]
+        return [TextEdit(edit.span, edit.text) for edit in self._all_edits()]
+
+    def _all_edits(self) -> list[_Edit]:
+        if self._finished is None:
+            self._finished = sorted([*self._edits, *self._comment_edits()])
+        return self._finished
+
+    def _comment_edits(self) -> Iterator[_Edit]:
+        """They wait for all plans, since several may each move one of the ops below a comment."""
+        blanks = set[_Edit]()  # two runs may share one
+        for run in paragraphs.runs({*self._moves, *self._erased}) if self._moves else ():
+            arrivals = [self._moves[op] for op in run if op in self._moves]
+            if not arrivals:
+                continue
+            if any(edit.span != arrivals[0].span for edit in arrivals):
+                comments = paragraphs.own_comments(run[:1])
+                arrival = self._moves.get(run[0])
+            else:
+                comments, arrival = paragraphs.own_comments(run), min(arrivals)
+            if arrival is None:
+                continue
+            if comments.start < comments.end:
+                yield _Edit(comments, _PLAIN, 0, "")
+                yield self._introduction(arrival, comments, layout.indent_of(run[0]))
+            if blank := paragraphs.spare_blank_line(run, comments.start):
+                blanks.add(_Edit(blank, _PLAIN, 0, ""))
+        yield from (edit for edit in blanks if not self._overlaps(edit))
+
+    def _introduction(self, arrival: _Edit, comments: Span, old_indent: str) -> _Edit:
+        """The comment lines again, to stand directly above a moved op."""
+        at, newline = arrival.span.start, self.newline(arrival.span.start)
+        old = layout.LINE_BREAK.split(comments.of(self.text))[:-1]
+        lines = [line.removeprefix(old_indent) for line in old]
+        lead = arrival.text[: len(arrival.text) - len(arrival.text.lstrip())]
+        if lead.startswith(newline):  # into the middle of a line
+            text = "".join(lead + line for line in lines)
+        elif at == line_start(self.text, at):
+            text = _indented(lines, lead, newline)
+        else:
+            text = "".join(line + newline + layout.indent_at(self.text, at) for line in lines)
+        return arrival._replace(serial=arrival.serial - 0.5, text=text)
 
     def follow(self, ops: Iterable[Operation], result: Snapshot) -> list[Operation | None]:
         """What the ops have become after the edits; None for one that is gone."""
@@ -66,8 +110,9 @@ class Rewriter:
         for op in ops:
             start = offsets.forward(op.start)
             if op in self._moves:
-                edit, inside = self._moves[op]
-                start = offsets.new_starts[bisect_left(self._edits, edit)] + inside
+                edit = self._moves[op]
+                start = offsets.new_starts[bisect_left(self._all_edits(), edit)]
+                start += len(edit.text) - len(edit.text.lstrip())
             new = result.operation_at(start + 1)
             is_same = new and new.start == start and len(new.results) >= len(op.results)
             found.append(new if is_same else None)
@@ -113,6 +158,7 @@ class Rewriter:
 
     def erase(self, op: Operation) -> None:
         """Its comments stay."""
+        self._erased.append(op)
         self._remove(op, op.span.end, layout.comments_in(self.text, op.span))
 
     def _remove(self, op: Operation, end: int, comments: list[str]) -> None:
@@ -145,15 +191,18 @@ class Rewriter:
         newline, rest = self.newline(offset), layout.rest_of_line(self.text, offset)
         text = _indented(lines, indent, newline)
         if rest and self.text[rest[1] - 1] in "\r\n":
-            offset = rest[1]
+            offset = layout.below_expectations(self.text, offset)
         elif lines:
             offset += len(rest[0]) if rest else 0
             text = newline + text + layout.indent_at(self.text, offset)
         return self._record(Span(offset, offset), text, _AFTER)
 
     def insert_at_start(self, block: Block, lines: Sequence[str]) -> None:
+        self._insert_at_start(block, lines)
+
+    def _insert_at_start(self, block: Block, lines: Sequence[str]) -> _Edit:
         opening = block.label.span.end if block.label else block.start
-        self._insert_below(opening, lines, layout.body_indent(block))
+        return self._insert_below(opening, lines, layout.body_indent(block))
 
     def insert_at_end(self, block: Block, lines: Sequence[str]) -> None:
         """Before the terminator, if one is written."""
@@ -164,22 +213,24 @@ class Rewriter:
         else:
             self.insert_at_start(block, lines)
 
+    # Moves. The op's comments go with it, and `text` is a changed copy of its own.
+
     def move_before(self, op: Operation, anchor: Operation, text: str | None = None) -> None:
-        """Move the op with the comment after it; `text` is a changed copy of its own."""
-        self._note_move(op, self._insert_before(anchor, self._take(op, text)))
+        self._moves.setdefault(op, self._insert_before(anchor, self._take(op, text)))
 
     def move_after(self, op: Operation, anchor: Operation, text: str | None = None) -> None:
-        lines = self._take(op, text)
-        self._note_move(op, self._insert_below(anchor.span.end, lines, layout.indent_of(anchor)))
+        lines, indent = self._take(op, text), layout.indent_of(anchor)
+        self._moves.setdefault(op, self._insert_below(anchor.span.end, lines, indent))
+
+    def move_to_start(self, op: Operation, block: Block, text: str | None = None) -> None:
+        self._moves.setdefault(op, self._insert_at_start(block, self._take(op, text)))
 
     def _take(self, op: Operation, text: str | None) -> list[str]:
-        rest = layout.rest_of_line(self.text, op.span.end)
-        comment = rest[0] if rest and rest[0].strip() else ""
-        self._remove(op, op.span.end + len(comment), [])
-        return layout.lines_of(op, (text or op.text) + comment)
-
-    def _note_move(self, op: Operation, edit: _Edit) -> None:
-        self._moves.setdefault(op, (edit, len(edit.text) - len(edit.text.lstrip())))
+        end = op.span.end
+        if layout.rest_of_line(self.text, end):
+            end += len(self.text[end : layout.below_expectations(self.text, end)].rstrip())
+        self._remove(op, end, [])
+        return layout.lines_of(op, (text or op.text) + self.text[op.span.end : end])
 
 
 def _indented(lines: Sequence[str], indent: str, newline: str) -> str:

@@ -74,7 +74,9 @@ def write_allocation(
 def write_frees(rewriter: Rewriter, move: Move, name: str, type: str) -> None:
     model = move.frees[0] if move.frees else None
     text = f"{semantics.DEALLOC} {name} : {type}{move.alloc.location}"
-    lines = [text]
+    lines, starts = [text], list(move.ends.starts)
+    before = [*move.ends.before, *(edge.branch for edge in move.ends.edges if _is_only_way(edge))]
+    forks = [edge for edge in move.ends.edges if not _is_only_way(edge)]
     if model:
         [operand] = model.operands
         spans = operand_type_spans(operand, operand.type) or ()
@@ -82,27 +84,32 @@ def write_frees(rewriter: Rewriter, move: Move, name: str, type: str) -> None:
         text = layout.edited_text(model, edits)
         comments = layout.comments_in(rewriter.text, model.span)
         lines = lines if comments else layout.lines_of(model, text)
+        # The first place gets the dealloc itself, with its comments, and the others a copy.
         if move.ends.after:
             rewriter.move_after(model, move.ends.after[0], text)
+        elif starts:
+            rewriter.move_to_start(model, starts.pop(0), text)
+        elif before:
+            rewriter.move_before(model, before.pop(0), text)
         else:
             rewriter.erase(model)
     for op in (*move.frees[1:], *move.dead_views):
         rewriter.erase(op)
-    for op in move.ends.before:
+    for op in before:
         rewriter.insert_before(op, lines)
-    for block in move.ends.starts:
+    for block in starts:
         rewriter.insert_at_start(block, lines)
-    for edge in move.ends.edges:
-        _on_edge(rewriter, edge, lines, name)
+    for edge in forks:
+        _in_new_block(rewriter, edge, lines, name)
 
 
-def _on_edge(rewriter: Rewriter, edge: Edge, lines: list[str], buffer: str) -> None:
-    """Before the branch if it can go nowhere else, and otherwise in a block of its own."""
+def _is_only_way(edge: Edge) -> bool:
+    return all(successor.block == edge.target for successor in edge.branch.successors)
+
+
+def _in_new_block(rewriter: Rewriter, edge: Edge, lines: list[str], buffer: str) -> None:
     branch, target = edge
     taken = [successor for successor in branch.successors if successor.block == target]
-    if len(taken) == len(branch.successors):
-        rewriter.insert_before(branch, lines)
-        return
     wanted = f"free_{buffer[1:]}"
     while branch.region.block_named(label := "^" + rewriter.fresh_name(wanted, branch)[1:]):
         pass
