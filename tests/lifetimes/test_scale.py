@@ -1,5 +1,9 @@
 """Long chains, deep nests and many paths end with an answer or in silence."""
 
+import sys
+
+import pytest
+
 from mlir_lens.ir import checks, parse
 from mlir_lens.ir.checks.lifetimes import function
 
@@ -62,8 +66,10 @@ def test_deeply_nested_loops_end():
 
 
 def test_tidy_buffers_are_not_followed(monkeypatch):
-    followed = []
-    monkeypatch.setattr(function, "_run", lambda root, *_: followed.append(root.name) or {})
+    followed, run = [], function._run
+    monkeypatch.setattr(
+        function, "_run", lambda root, *rest: followed.append(root.name) or run(root, *rest)
+    )
     names = [f"%b{n}" for n in range(1, 300)]
     allocs = [f"{name} = memref.alloc() : {BUFFER}\n{use(name)}" for name in names]
     guarded = [f"scf.if %true {{ {free(name)} }}" for name in names]
@@ -79,3 +85,45 @@ def test_the_work_comes_in_slices():
         for n in range(1, 50)
     ]
     assert len(list(checks.warning_steps(snapshot_of(*pairs)))) >= len(pairs)
+
+
+def calls_between_pauses(steps):
+    counts = [0]
+
+    def count(_frame, event, _argument):
+        counts[-1] += event == "call"
+
+    sys.setprofile(count)
+    try:
+        for _ in steps:
+            counts.append(0)
+    finally:
+        sys.setprofile(None)
+    return counts
+
+
+@pytest.mark.parametrize("link", [
+    "%b{next} = memref.cast %b{n} : {type} to {type}",
+    "%b{next} = arith.select %c, %b{n}, %b{n} : {type}",
+    "cf.br ^b{n}(%b{n} : {type})\n^b{n}(%b{next}: {type}):",
+])  # fmt: skip
+def test_following_one_buffer_pauses(link):
+    chain = [link.format(n=n, next=n + 1, type=BUFFER) for n in range(500)]
+    snapshot = snapshot_of(*chain, free("%b500"), use(), parameters=", %c: i1")
+    counts = calls_between_pauses(checks.warning_steps(snapshot))
+    assert max(counts) < sum(counts) / 5
+    assert [found.code for found in checks.warnings(snapshot)] == ["use-after-free"]
+
+
+def test_work_that_is_dropped_at_any_pause_leaves_no_verdict():
+    lines = ["affine.for %i = 0 to 2 {", use(), f"scf.if %c {{ {free()} }}", "}"]
+    expected = checks.warnings(snapshot_of(*lines, parameters=", %c: i1"))
+    assert [found.code for found in expected] == ["use-after-free", "double-free"]
+    pauses = len(list(checks.warning_steps(snapshot_of(*lines, parameters=", %c: i1"))))
+    for taken in range(pauses):
+        snapshot = snapshot_of(*lines, parameters=", %c: i1")
+        steps = checks.warning_steps(snapshot)
+        for _ in range(taken + 1):
+            next(steps)
+        steps.close()
+        assert checks.warnings(snapshot) == expected

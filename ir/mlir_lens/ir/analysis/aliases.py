@@ -7,7 +7,7 @@ that the file defines, which are summarised once for each argument.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from mlir_lens.ir.analysis.calls import callee_name, callee_of, has_body
 from mlir_lens.ir.analysis.effects import effect_of, is_number, may_finish_late, storage_of, viewed
 from mlir_lens.ir.dialects.semantics import COPIES, LOADS, READING_FUNCTIONS, STORES, Effect
 from mlir_lens.ir.model import Operand, Operation, Region, Value
+from mlir_lens.ir.steps import Steps, finish
 from mlir_lens.ir.syntax.types import TensorType
 
 # How many loads away from the buffer its holders are followed.
@@ -67,6 +68,10 @@ def aliases_of(buffer: Value) -> Aliases:
 
 def origins(*values: Value) -> list[Value]:
     """The values that these are, or are views of, as far back as views and forwarding go."""
+    return finish(origin_steps(values))
+
+
+def origin_steps(values: Sequence[Value]) -> Steps[list[Value]]:
     found, seen, pending = [], set(values), list(dict.fromkeys(values))
     while pending:
         current = pending.pop()
@@ -79,6 +84,7 @@ def origins(*values: Value) -> list[Value]:
             if other and other not in seen:
                 seen.add(other)
                 pending.append(other)
+        yield
     return found
 
 

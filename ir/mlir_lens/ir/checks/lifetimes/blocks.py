@@ -14,6 +14,7 @@ from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.slices import Slice
 from mlir_lens.ir.dialects.lifetimes import DEAD_ENDS
 from mlir_lens.ir.model import Block, Operand, Operation, Region
+from mlir_lens.ir.steps import Steps
 from mlir_lens.ir.text import Span
 
 # Fewer blocks than this are run even if they do not touch the buffer, for the flags they compute.
@@ -29,7 +30,7 @@ class Runner(NamedTuple):
     scalars: Scalars
     slice: Slice
     # Runs a block's ops after a position, or binds its arguments first; returns the paths left.
-    run_block: Callable[[Block, Flow, int | None], Formula]
+    run_block: Callable[[Block, Flow, int | None], Steps[Formula]]
     passed: Callable[[Sequence[Operand]], list[Passed]]
 
 
@@ -42,24 +43,24 @@ class Blocks:
         self.leaving = Flow()
         self.ends: list[End] = []
 
-    def run(self, start: Block, flow: Flow, after: int | None, needs_values: bool) -> None:
+    def run(self, start: Block, flow: Flow, after: int | None, needs_values: bool) -> Steps[None]:
         """Unless it `needs_values`, it stops when no op of the slice lies ahead."""
         self._waiting[start.index], self._resumes_after = flow, after
         if self._region.block_count < 2:
-            self._block(0)
+            yield from self._block(0)
             return
         nest = loop_nest(self._region)
         if nest is None:
             raise TooComplex
         position = nest.positions[start.index]
         while self._waiting and position < len(nest.parts):
-            ahead = self._runner.slice.next_position(self._region, position)
+            ahead = yield from self._runner.slice.next_position(self._region, position)
             if self._resumes_after is None and not self._carries_buffer():
                 if ahead is None and not needs_values:
                     self._run_out()
                     return
                 position = self._skip(nest, position, ahead)
-            self._part(nest.parts[position])
+            yield from self._part(nest.parts[position])
             position += 1
 
     def _carries_buffer(self) -> bool:
@@ -85,16 +86,16 @@ class Blocks:
             if number in exits:
                 self._leave(self._region.block(exits[number]), Flow(flow.paths))
 
-    def _part(self, part: int | BranchLoop) -> None:
+    def _part(self, part: int | BranchLoop) -> Steps[None]:
         if isinstance(part, int):
-            self._block(part)
+            yield from self._block(part)
             return
 
-        def iterate(flow: Flow, tests: int | None) -> Flow:
+        def iterate(flow: Flow, tests: int | None) -> Steps[Flow]:
             self._waiting[part.head] = flow
             self._last_rounds += [] if tests is None else [(part, tests)]
             for inner in part.parts:
-                self._part(inner)
+                yield from self._part(inner)
             if tests is not None:
                 self._last_rounds.pop()
             return self._waiting.pop(part.head, Flow())
@@ -104,15 +105,16 @@ class Blocks:
         is_resuming = self._resumes_after is not None
         flow = self._waiting.pop(part.head, Flow())
         if is_resuming or not part.blocks.isdisjoint(self._waiting):
-            flow = iterate(flow, None)  # some paths enter in the middle
-        iteration.open_ended(flow, iterate, self._runner.buffer, self._runner.scalars)
+            flow = yield from iterate(flow, None)  # some paths enter in the middle
+        yield from iteration.open_ended(flow, iterate, self._runner.buffer, self._runner.scalars)
 
-    def _block(self, number: int) -> None:
+    def _block(self, number: int) -> Steps[None]:
         flow = self._waiting.pop(number, None)
         if flow is None or not flow.paths:
             return
         block, after, self._resumes_after = self._region.block(number), self._resumes_after, None
-        paths, last = self._runner.run_block(block, flow, after), block.terminator
+        paths = yield from self._runner.run_block(block, flow, after)
+        last = block.terminator
         if not paths or (last and last.name in DEAD_ENDS):
             return
         if last and last.form.successors:

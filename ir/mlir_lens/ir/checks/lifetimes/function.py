@@ -1,9 +1,8 @@
 """The warnings of one function, or of any other op that holds code."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from mlir_lens.ir.analysis.aliases import origins
+from mlir_lens.ir.analysis.aliases import origin_steps
 from mlir_lens.ir.analysis.control_flow import control_flow
 from mlir_lens.ir.analysis.dominance import is_reachable
 from mlir_lens.ir.analysis.effects import effect_of, storage_of
@@ -15,7 +14,7 @@ from mlir_lens.ir.checks.lifetimes.stack_growth import stack_growth
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.dialects.semantics import Effect, Storage
 from mlir_lens.ir.model import Operation, Region, Value, index
-from mlir_lens.ir.steps import Steps
+from mlir_lens.ir.steps import OPS_PER_PAUSE, Steps
 from mlir_lens.ir.syntax.types import MemRefType
 
 # Steps, each a few microseconds. A buffer gets more for each op that touches it.
@@ -34,12 +33,12 @@ def follow_suspects(
         for operand in op.operands:
             if operand.name in names and effect_of(operand) & _STARTS_A_RUN and operand.value:
                 touched.append(operand.value)
-        if count % 64 == 63:
+        if count % OPS_PER_PAUSE == 0:
             yield
-    buffers = [value for value in touched if is_buffer(value) or value.type is None]
+    sources = yield from origin_steps([v for v in touched if is_buffer(v) or v.type is None])
     roots = [op.results[0] for op in allocas]
     # Of pointers, only those to the stack are followed.
-    roots += [o for o in origins(*buffers) if o.type is None or isinstance(o.type, MemRefType)]
+    roots += [o for o in sources if o.type is None or isinstance(o.type, MemRefType)]
     found: dict[tuple[Operation, str], Diagnostic] = {}
     for op in allocas:
         if warning := stack_growth(op):
@@ -49,19 +48,22 @@ def follow_suspects(
     for root in sorted(dict.fromkeys(roots), key=lambda root: root.span):
         if steps > 0 and _can_exist(root) and ops[0].start <= root.span.start < ops[-1].span.end:
             budget = Budget(_PER_BUFFER)
-            for op, warning in _run(root, budget, callees).items():
+            for op, warning in (yield from _run(root, budget, callees)).items():
                 found.setdefault((op, warning.code), warning)
             steps -= budget.spent
             yield
     return list(found.values())
 
 
-def _run(root: Value, budget: Budget, callees: Callees) -> dict[Operation, Diagnostic]:
+def _run(root: Value, budget: Budget, callees: Callees) -> Steps[dict[Operation, Diagnostic]]:
     formulas = Formulas(budget)
     run = Run(root, formulas, callees)
-    with suppress(TooComplex):
-        run.to_the_end()
-    formulas.clear()
+    try:
+        yield from run.to_the_end()
+    except TooComplex:
+        pass  # what was found until then is true
+    finally:
+        formulas.clear()  # also when an edit ends the run
     found = run.buffer.reports.found
     return {} if found and _is_defined_twice(root) else found
 

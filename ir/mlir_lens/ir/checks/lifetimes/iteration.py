@@ -12,6 +12,7 @@ from mlir_lens.ir.checks.lifetimes.formulas import NEVER, Formula
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.terms import Term, hidden
 from mlir_lens.ir.model import Operation
+from mlir_lens.ir.steps import Steps
 
 # Iterations before the last: when paths may leave after each, and when constants keep them in.
 _FEW, _MANY = 3, 8
@@ -24,10 +25,10 @@ def counted(
     loop: Operation,
     counter: Term | None,
     flow: Flow,
-    body: Callable[[Term, Flow], Flow],
+    body: Callable[[Term, Flow], Steps[Flow]],
     buffer: Buffer,
     scalars: Scalars,
-) -> Flow:
+) -> Steps[Flow]:
     """From the iteration with the given counter, or from the first."""
     (lower, upper, step), terms, reports = scalars.bounds(loop), scalars.terms, buffer.reports
     is_fresh, counter = counter is None, lower if counter is None else counter
@@ -53,7 +54,7 @@ def counted(
             if has_branches:
                 buffer.handed_on |= flow.paths & skips  # one of those iterations may free it
         noted = len(reports.decisions)
-        flow = body(counter, flow)
+        flow = yield from body(counter, flow)
         has_branches |= len(reports.decisions) > noted
         counter = terms.apply("add", counter, step, 64)
     return done.joined(flow, terms)
@@ -90,8 +91,8 @@ def _skipped(
 
 
 def open_ended(
-    flow: Flow, iterate: Callable[[Flow, int | None], Flow], buffer: Buffer, scalars: Scalars
-) -> None:
+    flow: Flow, iterate: Callable[[Flow, int | None], Steps[Flow]], buffer: Buffer, scalars: Scalars
+) -> Steps[None]:
     """For a loop that runs until a test says so; `iterate` returns the paths that go round.
 
     For the last iteration it is told how many tests were made before it. An exit that makes a
@@ -99,7 +100,8 @@ def open_ended(
     """
     history, entering, previous = [_state(flow, buffer, scalars)], flow.paths, flow
     while flow.paths and len(history) <= (_MANY if flow.paths is entering else _FEW):
-        previous, flow = flow, iterate(flow, None)
+        previous = flow
+        flow = yield from iterate(flow, None)
         history.append(_state(flow, buffer, scalars))
         if len(history) > 2 and not flow.paths & _differences(history[-1], history[-2]):
             break
@@ -110,7 +112,7 @@ def open_ended(
             else now
             for now, before in zip(flow.values, previous.values, strict=False)
         ]
-        iterate(Flow(paths, values), len(scalars.formulas.tested))
+        yield from iterate(Flow(paths, values), len(scalars.formulas.tested))
 
 
 def _state(flow: Flow, buffer: Buffer, scalars: Scalars) -> _State:

@@ -1,7 +1,7 @@
 """Follow one buffer from where it is defined, along all paths at once.
 
 Nothing forks: each op runs once for the set of paths that reach it, and the buffer's state is made
-of such sets. Only loops and calls run ops more than once.
+of such sets. Only loops and calls run ops more than once. A run pauses before each block and op.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ from mlir_lens.ir.checks.lifetimes.terms import Term, hidden
 from mlir_lens.ir.dialects import integers, lifetimes
 from mlir_lens.ir.dialects.semantics import CALLS, Control
 from mlir_lens.ir.model import Block, Operand, Operation, Region, Value
+from mlir_lens.ir.steps import Steps
 
 _MAX_NESTING = 24
 _FOLLOWED = (Control.ONCE, Control.CHOICE, Control.FOR, Control.WHILE)
@@ -42,7 +43,7 @@ class Run:
         self._functions: list[Operation | None] = []
         self._nesting = 0
 
-    def to_the_end(self) -> None:
+    def to_the_end(self) -> Steps[None]:
         """The warnings are left in `buffer.reports`, also if this raises `TooComplex`."""
         root, buffer = self._root, self.buffer
         block, op = root.block, root.defining_op
@@ -60,7 +61,7 @@ class Run:
         buffer.bind(root, ALWAYS, ALWAYS)
         paths, after = ALWAYS, op.index if op else -1
         while True:
-            blocks = self._blocks(block, Flow(paths), after, needs_values=False)
+            blocks = yield from self._blocks(block, Flow(paths), after, needs_values=False)
             owner, flow = block.parent_op, blocks.leaving
             if owner == buffer.scope:
                 buffer.release(flow.paths)
@@ -70,34 +71,41 @@ class Run:
             if owner is None or not is_held or control_of(owner) not in _FOLLOWED:
                 buffer.lose(blocks.ends)
                 return
-            flow = self._resume(owner, block.region, flow)
+            flow = yield from self._resume(owner, block.region, flow)
             self._bind(owner.results, flow)
             block, after, paths = owner.block, owner.index, flow.paths
 
     # Regions and blocks
 
-    def _blocks(self, start: Block, flow: Flow, after: int | None, needs_values: bool) -> Blocks:
+    def _blocks(
+        self, start: Block, flow: Flow, after: int | None, needs_values: bool
+    ) -> Steps[Blocks]:
         self._nesting += 1
         if self._nesting > _MAX_NESTING:
             raise TooComplex
         runner = Runner(self.buffer, self._scalars, self._slice, self._block, self._passed)
         blocks = Blocks(start.region, runner)
-        blocks.run(start, flow, after, needs_values)
+        yield from blocks.run(start, flow, after, needs_values)
         self._nesting -= 1
         return blocks
 
-    def _region(self, region: Region, flow: Flow) -> Flow:
-        return self._blocks(region.entry, flow, None, True).leaving if flow.paths else flow
+    def _region(self, region: Region, flow: Flow) -> Steps[Flow]:
+        if not flow.paths:
+            return flow
+        return (yield from self._blocks(region.entry, flow, None, True)).leaving
 
-    def _block(self, block: Block, flow: Flow, after: int | None) -> Formula:
+    def _block(self, block: Block, flow: Flow, after: int | None) -> Steps[Formula]:
+        yield
         self._budget.spend(8)
         if after is None:
             self._scalars.enter(block)
             self._bind(block.arguments, flow)
         paths, position = flow.paths, -1 if after is None else after
-        while paths and (op := self._slice.next_op(block, position)):
+        while paths and (op := (yield from self._slice.next_op(block, position))):
+            yield
             self._budget.spend(8)
-            paths, position = self._op(op, paths), op.index
+            paths = yield from self._op(op, paths)
+            position = op.index
         return paths
 
     def _passed(self, operands: Sequence[Operand]) -> list[Passed]:
@@ -118,7 +126,7 @@ class Run:
 
     # Ops: each returns the paths that go on after it
 
-    def _op(self, op: Operation, paths: Formula) -> Formula:
+    def _op(self, op: Operation, paths: Formula) -> Steps[Formula]:
         buffer = self.buffer
         interest = self._slice.interest[op]
         if (op.form.regions or op.name in CALLS) and not buffer.is_dangling(paths):
@@ -129,7 +137,7 @@ class Run:
                 return paths
         callee = self._callees.with_body(op)
         if callee and (given := self._given(op, callee, paths)):
-            return self._call(op, callee, paths, given)
+            return (yield from self._call(op, callee, paths, given))
         if op.name in integers.ASSERTIONS and op.operands:
             self._scalars.assume(~paths | self._scalars.truth(op.operands[0]))
         elif not callee and callee_name(op) in lifetimes.EXITING_FUNCTIONS:
@@ -137,7 +145,7 @@ class Run:
         buffer.run(op, paths)
         if not op.form.regions:
             return paths
-        flow = self._regions(op, paths)
+        flow = yield from self._regions(op, paths)
         self._bind(op.results, flow)
         return flow.paths
 
@@ -151,27 +159,30 @@ class Run:
                 given |= self.buffer.named_at(operand)
         return given & paths
 
-    def _call(self, call: Operation, callee: Operation, paths: Formula, given: Formula) -> Formula:
+    def _call(
+        self, call: Operation, callee: Operation, paths: Formula, given: Formula
+    ) -> Steps[Formula]:
         buffer, frees = self.buffer, len(self.buffer.frees)
         buffer.enter(call, paths)
         self._functions.append(callee)
         self._scalars.call(call, callee)
-        flow = self._region(callee.regions[0], Flow(paths, self._passed(call.operands)))
+        flow = yield from self._region(callee.regions[0], Flow(paths, self._passed(call.operands)))
         self._functions.pop()
         buffer.leave(given & flow.paths, frees)
         self._bind(call.results, flow)
         return flow.paths
 
-    def _regions(self, op: Operation, paths: Formula) -> Flow:
+    def _regions(self, op: Operation, paths: Formula) -> Steps[Flow]:
         control, regions = control_of(op) if op.is_exact else None, op.regions
         if control is Control.ONCE:
-            return self._region(regions[0], Flow(paths))
+            return (yield from self._region(regions[0], Flow(paths)))
         if control is Control.CHOICE:
-            return self._choice(op, paths)
+            return (yield from self._choice(op, paths))
         if control is Control.FOR:
-            return self._for(op, None, Flow(paths, self._passed(forwarding.inits(op))))
+            return (yield from self._for(op, None, Flow(paths, self._passed(forwarding.inits(op)))))
         if control is Control.WHILE and len(regions) == 2:
-            return self._while(op, Flow(paths, self._passed(forwarding.inits(op))), Flow())
+            entering = Flow(paths, self._passed(forwarding.inits(op)))
+            return (yield from self._while(op, entering, Flow()))
         if control is None:
             # It may run its regions at any time or never, so nothing in them is certain.
             if self._slice.interest[op] is not Interest.ACCESSES:
@@ -183,50 +194,53 @@ class Run:
         self.buffer.is_in_order &= count is not None
         for _ in range(1 if count is None else min(count, 2)):
             for region in regions:
-                self._region(region, Flow(paths))
+                yield from self._region(region, Flow(paths))
         self.buffer.is_in_order = was_in_order
         return Flow(paths)
 
-    def _resume(self, op: Operation, region: Region, flow: Flow) -> Flow:
+    def _resume(self, op: Operation, region: Region, flow: Flow) -> Steps[Flow]:
         """Go on with an op from the end of one of its regions."""
         control = control_of(op)
         if control is Control.FOR and region.entry.arguments:
             counter = self._scalars.term_of(region.entry.arguments[0])
             following = self._terms.apply("add", counter, self._scalars.bounds(op)[2], 64)
-            return self._for(op, following, flow)
+            return (yield from self._for(op, following, flow))
         if control is Control.WHILE and len(op.regions) == 2:
-            again, done = self._after_test(op, flow, None) if region.index == 0 else (flow, Flow())
-            return self._while(op, again, done)
+            done = Flow()
+            if region.index == 0:
+                flow, done = yield from self._after_test(op, flow, None)
+            return (yield from self._while(op, flow, done))
         return flow
 
-    def _choice(self, op: Operation, paths: Formula) -> Flow:
+    def _choice(self, op: Operation, paths: Formula) -> Steps[Flow]:
         regions, arms, joined = op.regions, self._scalars.regions_taken(op), Flow()
         for position, arm in enumerate(arms):
             self.buffer.reports.decide(*arm_taken(op, position), paths, arm)
             flow = Flow(paths & arm)
             if position < len(regions):
-                flow = self._region(regions[position], flow)
+                flow = yield from self._region(regions[position], flow)
             joined = joined.joined(flow, self._terms)
         return joined
 
-    def _for(self, op: Operation, counter: Term | None, flow: Flow) -> Flow:
-        def body(counter: Term, flow: Flow) -> Flow:
+    def _for(self, op: Operation, counter: Term | None, flow: Flow) -> Steps[Flow]:
+        def body(counter: Term, flow: Flow) -> Steps[Flow]:
             values = [Passed(NEVER, counter, 64), *flow.values]
             return self._region(op.regions[0], Flow(flow.paths, values))
 
         return iteration.counted(op, counter, flow, body, self.buffer, self._scalars)
 
-    def _while(self, op: Operation, flow: Flow, done: Flow) -> Flow:
-        def iterate(flow: Flow, tests: int | None) -> Flow:
+    def _while(self, op: Operation, flow: Flow, done: Flow) -> Steps[Flow]:
+        def iterate(flow: Flow, tests: int | None) -> Steps[Flow]:
             nonlocal done
-            again, leaving = self._after_test(op, self._region(op.regions[0], flow), tests)
+            tested = yield from self._region(op.regions[0], flow)
+            again, leaving = yield from self._after_test(op, tested, tests)
             done = done.joined(leaving, self._terms)
             return again
 
-        iteration.open_ended(flow, iterate, self.buffer, self._scalars)
+        yield from iteration.open_ended(flow, iterate, self.buffer, self._scalars)
         return done
 
-    def _after_test(self, op: Operation, flow: Flow, tests: int | None) -> tuple[Flow, Flow]:
+    def _after_test(self, op: Operation, flow: Flow, tests: int | None) -> Steps[tuple[Flow, Flow]]:
         """From the condition of a while loop: the paths that go round, and those that leave."""
         if not flow.values or (number := flow.values[0].number) is None:
             return Flow(), Flow()
@@ -235,4 +249,4 @@ class Run:
             stays = NEVER
         self.buffer.reports.decide(op.name_span, "this loop goes on", flow.paths, stays)
         self.buffer.reports.decide(op.name_span, "this loop ends", flow.paths, ~stays)
-        return self._region(op.regions[1], flow.where(stays)), flow.where(~stays)
+        return (yield from self._region(op.regions[1], flow.where(stays))), flow.where(~stays)

@@ -14,6 +14,7 @@ from mlir_lens.ir.checks.lifetimes.screening import MAX_CALLS
 from mlir_lens.ir.dialects.lifetimes import FREEING_FUNCTIONS, INSERT_FIELD
 from mlir_lens.ir.dialects.semantics import READING_FUNCTIONS, Effect
 from mlir_lens.ir.model import Block, Operand, Operation, Region, Value
+from mlir_lens.ir.steps import Steps
 
 ACCESS = Effect.READ | Effect.WRITE
 _HARMLESS = ACCESS | Effect.OVERWRITE | Effect.VIEW | Effect.REINTERPRET
@@ -32,14 +33,21 @@ class Slice:
     def __init__(self, budget: Budget, callees: Callees) -> None:
         self._budget, self._callees = budget, callees
         self._followed: set[tuple[Value, Interest]] = set()
+        self._to_follow: list[tuple[Value, Interest]] = []
         self._ops: dict[Block, list[Operation]] = {}  # in order
         self._positions: dict[Region, list[int]] = {}  # of the blocks in the region's loop nest
         self.interest: dict[Operation, Interest] = {}
 
     def follow(self, value: Value, at_least: Interest = Interest.ACCESSES) -> None:
-        """Add the uses of a value and of its views."""
-        for use, effect in _uses_with_views(value, at_least, self._followed):
-            self.add(use.op, max(at_least, _interest(use, effect, self._callees, MAX_CALLS)))
+        """Add the uses of a value and of its views, before the run next asks where to go."""
+        self._to_follow.append((value, at_least))
+
+    def _catch_up(self) -> Steps[None]:
+        while self._to_follow:
+            value, at_least = self._to_follow.pop()
+            for use, effect in _uses_with_views(value, at_least, self._followed):
+                self.add(use.op, max(at_least, _interest(use, effect, self._callees, MAX_CALLS)))
+                yield
 
     def add(self, inner: Operation, interest: Interest = Interest.CHANGES) -> None:
         self._budget.steps += 40  # a long slice is no explosion
@@ -58,13 +66,15 @@ class Slice:
                 insort(self._positions.setdefault(block.region, []), nest.positions[block.index])
         insort(self._ops.setdefault(block, []), op, key=_index)
 
-    def next_op(self, block: Block, after: int) -> Operation | None:
+    def next_op(self, block: Block, after: int) -> Steps[Operation | None]:
+        yield from self._catch_up()
         ops = self._ops.get(block, ())
         position = bisect_right(ops, after, key=_index)
         return ops[position] if position < len(ops) else None
 
-    def next_position(self, region: Region, at_least: int) -> int | None:
+    def next_position(self, region: Region, at_least: int) -> Steps[int | None]:
         """The first part of the region's loop nest from there on that has ops of the slice."""
+        yield from self._catch_up()
         positions = self._positions.get(region, ())
         found = bisect_right(positions, at_least - 1)
         return positions[found] if found < len(positions) else None
