@@ -23,8 +23,8 @@ def scf_if(b, inputs, body):
     return _two_arms(b, "scf", f"scf.if {b.condition()}", inputs, body)
 
 
-def affine_if(b, inputs, body):
-    test = b.pick("s0 - 2 >= 0", "s0 mod 2 == 0", "2 - s0 >= 0")
+def affine_if(b, inputs, body, test=None):
+    test = test or b.pick("s0 - 2 >= 0", "s0 mod 2 == 0", "2 - s0 >= 0")
     return _two_arms(b, "affine", f"affine.if affine_set<()[s0] : ({test})>()[%n]", inputs, body)
 
 

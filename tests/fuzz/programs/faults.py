@@ -1,5 +1,6 @@
 """`buffers` programs with one memory fault planted in them."""
 
+from functools import partial
 from random import Random
 
 from fuzz.programs import buffers
@@ -49,8 +50,15 @@ def _double_free(b):
 
 
 def _leak(b):
+    """A buffer that no path frees deserves no warning, so the branch must be able to go both ways.
+
+    A loop counter, or the test that chose the buffer, may decide any other condition in advance.
+    Nothing else looks at the high bits of `%x` alone, or at `%n` modulo 3.
+    """
     buffer = _used_heap_buffer(b)
-    construct = b.pick(flow.scf_if, flow.affine_if, flow.cf_diamond)
+    construct = b.pick(flow.scf_if, partial(flow.affine_if, test="s0 mod 3 == 1"), flow.cf_diamond)
+    high = b.op("high", f"arith.shrui %x, {b.constant(8, 'i32')}", "i32")
+    undecided = b.op("undecided", f"arith.addi {b.pick(*b.known('i32')[-3:])}, {high}", "i32")
     frees = [True, False]
     b.random.shuffle(frees)
 
@@ -58,9 +66,8 @@ def _leak(b):
         (_release if frees.pop() else buffers.read)(b, buffer)
         return []
 
-    # Under a condition that is already decided here, the buffer would be freed always or never.
     visible = b.current.visible
-    b.current.visible = [thing for thing in visible if thing.type != "i1"]
+    b.current.visible = [undecided]
     flow.nest(b, {construct: 1}, [], arm)
     b.current.visible = visible
 
