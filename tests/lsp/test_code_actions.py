@@ -3,6 +3,7 @@
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from lsp.editor import Editor
 from lsp.samples import BUFFER_IN_UNKNOWN_OP, PROMOTE, PROMOTED, RETURNED_BUFFER, SMALL_BUFFER
 
 
@@ -112,3 +113,30 @@ def test_wrong_preview_request(editor, wrong, code, words):
     with pytest.raises(JsonRpcException, match=words) as raised:
         editor.request("mlirLens/preview", target | wrong)
     assert raised.value.code == code
+
+
+ENDLESS_WRITING = """
+from mlir_lens.transforms.bufferize.editor import Editor
+
+def finish(editor):
+    while True:
+        yield
+
+Editor.finish = finish
+"""
+
+
+def test_writing_a_preview_gives_way_to_edits_whichever_feature_needs_it():
+    with Editor(prelude=ENDLESS_WRITING) as editor:
+        buffer = editor.open("func.func @f(%t: tensor<f32>) {\n  my.use $0%t\n  return\n}")
+        at = {"textDocument": {"uri": buffer.uri}, "position": buffer.position(1)}
+        for method in ("textDocument/hover", "codeAction/resolve", "mlirLens/preview"):
+            context = {"diagnostics": [], "only": ["refactor.rewrite.mlir.bufferize"]}
+            action = buffer.ask("codeAction", range=buffer.range(1, 1), context=context)[0]
+            params = {"codeAction/resolve": action, "mlirLens/preview": action["data"]}
+            sent = editor.send(method, params.get(method, at))
+            assert buffer.at_cursor("definition")  # by now the writing is under way
+            buffer.change((len(buffer.text), len(buffer.text), "\n"))
+            with pytest.raises(JsonRpcException) as raised:
+                editor.answer(sent)
+            assert raised.value.code == -32801, method

@@ -92,3 +92,23 @@ def test_unknown_transform_and_bad_options_are_value_errors():
         plan("expand", next(parse(SOURCE).operations()))
     with pytest.raises(ValueError, match="factor"):
         Options(factor=1)
+
+
+def test_edits_of_one_plan_that_overlap_are_a_bug():
+    with pytest.raises(RewriteError, match="contradicts itself"):
+        after(lambda rewriter, a, b: rewriter.erase(b) or rewriter.rename_op(b, "my.add"))
+
+
+def test_long_rewrite_pauses_and_reparses_to_the_whole_result():
+    def function(head, line):
+        return "\n".join([head, *map(line.format, range(700), range(1, 701)), "  return\n}"])
+
+    head = "func.func @f(%t0: {}, %x: f32)"
+    insert = "  %t{1} = tensor.insert %x into %t{0}[] : tensor<f32>"
+    snapshot = parse(function(head.format("tensor<f32>") + " {", insert))
+    planned = plan("bufferize", next(snapshot.operations()), Options(identity_layout=True))
+    assert sum(1 for _ in planned.rewrite(Rewriter(snapshot))) >= 700
+    result = apply(planned).snapshot
+    store = "  memref.store %x, %t0[] : memref<f32>"
+    assert result.text == function(head.format("memref<f32>") + " {", store)
+    assert len(list(result.operations("memref.store"))) == 700

@@ -1,15 +1,18 @@
 """Turn plans into checked text: one plan, or every candidate in a file."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 
 from mlir_lens.ir.analysis.structure import enclosing_function, is_function
 from mlir_lens.ir.checks import errors
 from mlir_lens.ir.diagnostics import Diagnostic
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.steps import Steps, finish
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.text import Span, TextEdit
 from mlir_lens.transforms.edit_lists import OffsetMap, compose
@@ -27,20 +30,39 @@ from mlir_lens.transforms.rewriter import Rewriter
 from mlir_lens.transforms.transform import Transform
 
 _VALUE = re.compile(lexical.VALUE)
+# A reparse cannot pause, so a long rewrite is made in parts; few, as each also copies the text.
+_EDITS_PER_REPARSE, _MOST_REPARSES = 512, 16
 
 
 def apply(plan: Plan) -> Rewritten:
     """Assumptions are taken as true."""
+    return finish(apply_steps(plan))
+
+
+def apply_steps(plan: Plan) -> Steps[Rewritten]:
     rewriter = Rewriter(Snapshot.of(plan.op))
-    rewriter.add(plan.rewrite)
-    return Rewritten(checked_result(rewriter), rewriter.edits)
+    yield from rewriter.add_steps(plan.rewrite)
+    edits, result = _consistent_edits(rewriter), rewriter.snapshot
+    yield
+    # From the end of the text, so that the spans of the other edits stay right.
+    size = max(_EDITS_PER_REPARSE, math.ceil(len(edits) / _MOST_REPARSES))
+    for start in reversed(range(0, len(edits), size)):
+        result = result.edited(edits[start : start + size])
+        yield
+    return Rewritten(_checked(result, rewriter), edits)
 
 
-def checked_result(rewriter: Rewriter) -> Snapshot:
-    try:
-        result = rewriter.snapshot.edited(rewriter.edits)
-    except ValueError as error:
-        raise RewriteError(f"the rewrite contradicts itself: {error}") from error
+def _consistent_edits(rewriter: Rewriter) -> list[TextEdit]:
+    edits = rewriter.edits
+    for (earlier, _), (later, _) in pairwise(edits):
+        if later.start < earlier.end:
+            raise RewriteError(
+                f"the rewrite contradicts itself: two edits overlap at {later.start}"
+            )
+    return edits
+
+
+def _checked(result: Snapshot, rewriter: Rewriter) -> Snapshot:
     if not (found := errors(result)):
         return result
     earlier = errors(rewriter.snapshot)
@@ -85,12 +107,18 @@ def _function_at(snapshot: Snapshot, offset: int) -> Span:
 
 
 def plan_for(transform: Transform, op: Operation, options: Options) -> Plan | Refusal:
+    return finish(plan_steps(transform, op, options))
+
+
+def plan_steps(transform: Transform, op: Operation, options: Options) -> Steps[Plan | Refusal]:
     if op.name not in transform.op_names:
         names = " or ".join(f"`{name}`" for name in transform.op_names)
         return Refusal("not-applicable", f"{transform.name} applies to {names}", op.name_span)
     if not op.is_exact:
         reason = f"this `{op.name}` is incomplete, or is not written as MLIR 22 writes it"
         return Refusal("not-understood", reason, op.name_span)
+    if transform.prepare:
+        yield from transform.prepare(op, options)
     try:
         return transform.plan(op, options)
     except EarlierError as error:  # from a plan that takes several rounds
@@ -110,7 +138,7 @@ class Rounds:
     """A file on its way through rounds of plans. Each round is reparsed and checked once."""
 
     def __init__(self, snapshot: Snapshot, options: Options, unsafe: bool) -> None:
-        self.snapshot, self._options, self._unsafe = snapshot, options, unsafe
+        self.snapshot, self.options, self.unsafe = snapshot, options, unsafe
         self.applied = 0
         self.edits: list[TextEdit] = []
         self.refusals: list[Refusal] = []
@@ -128,7 +156,7 @@ class Rounds:
             rewriter, waiting, taken = Rewriter(self.snapshot), {}, False
             refusals: list[Refusal] = []
             for key, op in pending.items():
-                plan = unless_assuming(plan_for(transform, op, self._options), self._unsafe)
+                plan = unless_assuming(plan_for(transform, op, self.options), self.unsafe)
                 if isinstance(plan, Refusal):
                     # An op that this run has rewritten needs no excuse for going no further.
                     refusals += [] if done[key] else [plan]
@@ -161,12 +189,13 @@ class Rounds:
 
     def advance(self, rewriter: Rewriter) -> None:
         """Make the rewriter's edits of the current snapshot."""
+        edits = _consistent_edits(rewriter)
         try:
-            result = checked_result(rewriter)
+            result = _checked(self.snapshot.edited(edits), rewriter)
         except EarlierError as error:
             span = self.original(error.refusal.span)
             raise EarlierError(replace(error.refusal, span=span)) from None
-        self.edits = compose(self.edits, rewriter.edits, self.snapshot.text)
+        self.edits = compose(self.edits, edits, self.snapshot.text)
         self.snapshot, self._offsets = result, OffsetMap(self.edits)
 
     def original(self, span: Span) -> Span:
@@ -184,29 +213,16 @@ class Rounds:
 def run_everywhere(
     transform: Transform, snapshot: Snapshot, options: Options, unsafe: bool
 ) -> Outcome:
-    if transform.everywhere:
-        return transform.everywhere(snapshot, options, unsafe)
-
-    def run(rounds: Rounds, ops: list[Operation]) -> None:
-        rounds.run(transform, ops)
-
-    return around_errors(run, transform.candidates(snapshot), snapshot, options, unsafe)
-
-
-def around_errors(
-    run: Callable[[Rounds, list[Operation]], None],
-    candidates: Iterable[Operation],
-    snapshot: Snapshot,
-    options: Options,
-    unsafe: bool,
-) -> Outcome:
     """A function in which an error spoils the rewrite is left out, and the others go ahead."""
-    ops, refusals = list(candidates), list[Refusal]()
+    ops, refusals = list((transform.select or transform.candidates)(snapshot)), list[Refusal]()
     while True:
         rounds = Rounds(snapshot, options, unsafe)
         rounds.refusals += refusals
         try:
-            run(rounds, ops)
+            if transform.everywhere:
+                transform.everywhere(rounds, ops)
+            else:
+                rounds.run(transform, ops)
             return rounds.outcome()
         except EarlierError as error:
             refusals.append(error.refusal)

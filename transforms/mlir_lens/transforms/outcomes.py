@@ -1,13 +1,13 @@
 """What planning and applying a transform give."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.text import Span, TextEdit
-from mlir_lens.transforms.rewriter import Rewriter
+from mlir_lens.transforms.rewriter import Rewrite
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Plan:
 
     op: Operation
     title: str
-    rewrite: Callable[[Rewriter], None]
+    rewrite: Rewrite
     assumptions: Sequence[Assumption] = ()
     notes: Sequence[str] = ()
     # Added up over a whole file: {"slots promoted": 3}.

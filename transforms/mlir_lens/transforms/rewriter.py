@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mlir_lens.ir.model import Block, Operation
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.steps import Steps, finish
 from mlir_lens.ir.text import Span, TextEdit, line_start
 from mlir_lens.transforms import layout, paragraphs
 from mlir_lens.transforms.edit_lists import OffsetMap
@@ -37,18 +38,22 @@ class Rewriter:
 
     # Whole plans
 
-    def add(self, rewrite: Callable[["Rewriter"], None]) -> bool:
+    def add(self, rewrite: "Rewrite") -> bool:
         """Take all of a plan's edits, or none if they overlap those of an earlier plan."""
+        return finish(self.add_steps(rewrite))
+
+    def add_steps(self, rewrite: "Rewrite") -> Steps[bool]:
         moved, erased = len(self._moves), len(self._erased)
-        rewrite(self)
+        yield from rewrite(self) or ()
         draft, self._draft = self._draft, []
-        if any(map(self._overlaps, draft)):
+        if self._edits and any(map(self._overlaps, draft)):
             while len(self._moves) > moved:
                 self._moves.popitem()
             del self._erased[erased:]
             return False
         for edit in draft:
             insort(self._edits, edit)
+            yield
         self._finished = None
         return True
 
@@ -231,6 +236,10 @@ class Rewriter:
             end += len(self.text[end : layout.below_expectations(self.text, end)].rstrip())
         self._remove(op, end, [])
         return layout.lines_of(op, (text or op.text) + self.text[op.span.end : end])
+
+
+# Writes a plan. One that may be long is a generator, so that it can pause.
+Rewrite = Callable[[Rewriter], Steps[None] | None]
 
 
 def _indented(lines: Sequence[str], indent: str, newline: str) -> str:

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.steps import Steps
 from mlir_lens.transforms.options import Options
-from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
+from mlir_lens.transforms.outcomes import Plan, Refusal
+
+if TYPE_CHECKING:
+    from mlir_lens.transforms.driver import Rounds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +26,12 @@ class Transform:
     variants: Callable[[Options], list[Options]] = lambda options: [options]
     # Whether one rewrite can make another possible, so that a whole file needs further rounds.
     repeats: bool = False
-    # Its own way through a whole file, if one plan for each candidate will not do.
-    everywhere: Callable[[Snapshot, Options, bool], Outcome] | None = None
+    # The slow part of `plan`, done ahead in steps; `plan` then finds the result remembered.
+    prepare: Callable[[Operation, Options], Steps[object]] | None = None
+    # Its own way through the candidates of a whole file, if one plan for each will not do.
+    everywhere: Callable[["Rounds", list[Operation]], None] | None = None
+    # Its own choice of those candidates, in place of every op that it concerns.
+    select: Callable[[Snapshot], Iterable[Operation]] | None = None
 
     def concerns(self, op: Operation) -> bool:
         return op.name in self.op_names and self.is_relevant(op)

@@ -16,8 +16,8 @@ from mlir_lens.server.lsp.document import Document
 from mlir_lens.server.lsp.faults import contained, logged, request_failed
 from mlir_lens.server.lsp.traversal import operations_in
 from mlir_lens.server.settings.keys import TRANSFORM_OPTIONS, SettingsError, unknown, validated
-from mlir_lens.transforms import Options, Plan, Refusal, apply, bufferize
-from mlir_lens.transforms.driver import plan_for
+from mlir_lens.transforms import Options, Plan, Refusal
+from mlir_lens.transforms.driver import apply_steps, plan_steps
 from mlir_lens.transforms.outcomes import EarlierError
 from mlir_lens.transforms.registry import TRANSFORMS, ops_at
 from mlir_lens.transforms.transform import Transform
@@ -45,19 +45,16 @@ class Offer:
     @staticmethod
     def of(transform: Transform, op: Operation, options: Options) -> "Steps[Offer]":
         try:
-            if transform is bufferize.TRANSFORM:
-                # A plan cannot pause, but it finds this analysis of the whole function made.
-                yield from bufferize.copy_steps(op, options)
-            return Offer(transform, op, options, plan_for(transform, op, options))
+            return Offer(transform, op, options, (yield from plan_steps(transform, op, options)))
         except Exception as error:
             return Offer(transform, op, options, _bug(transform, op, error))
 
-    def written(self) -> "Offer":
+    def written(self) -> "Steps[Offer]":
         """With its edits, which have been applied to a copy and checked."""
         if isinstance(self.outcome, Refusal):
             return self
         try:
-            return replace(self, edits=apply(self.outcome).edits)
+            return replace(self, edits=(yield from apply_steps(self.outcome)).edits)
         except EarlierError as error:
             return replace(self, outcome=error.refusal)
         except Exception as error:

@@ -9,16 +9,15 @@ from functools import partial
 
 from mlir_lens.ir.dialects.bufferization import Role, names_with
 from mlir_lens.ir.model import Operation, index
-from mlir_lens.ir.snapshot import Snapshot
 from mlir_lens.ir.steps import Steps, finish
 from mlir_lens.ir.syntax.nodes import Chunk
 from mlir_lens.transforms.bufferize import signature
 from mlir_lens.transforms.bufferize.explain import Copy, copies_in, notes_on
 from mlir_lens.transforms.bufferize.program import Program, analyse
 from mlir_lens.transforms.bufferize.rewrite import calls_on_tensors, rewrite
-from mlir_lens.transforms.driver import Rounds, around_errors
+from mlir_lens.transforms.driver import Rounds
 from mlir_lens.transforms.options import Options
-from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
+from mlir_lens.transforms.outcomes import Plan, Refusal
 from mlir_lens.transforms.rewriter import Rewriter
 from mlir_lens.transforms.transform import Transform
 
@@ -55,20 +54,17 @@ def copy_steps(function: Operation, options: Options = _DEFAULTS) -> Steps[list[
     return copies_in(placement) if placement else []
 
 
-def everywhere(snapshot: Snapshot, options: Options, unsafe: bool) -> Outcome:
-    def run(rounds: Rounds, functions: list[Operation]) -> None:
-        """All at once, so that they pass buffers to each other without bridges."""
-        program = finish(analyse(functions, options.identity_layout))
-        if program.placements:
-            rewriter = Rewriter(snapshot)
-            rewriter.add(partial(rewrite, program))
-            rounds.advance(rewriter)
-            rounds.tally.update(_tally(program))
-        rounds.applied = len(program.placements)
-        rounds.refusals += program.refusals.values()
-        rounds.notes = [note for placed in program.placements.values() for note in notes_on(placed)]
-
-    return around_errors(run, TRANSFORM.candidates(snapshot), snapshot, options, unsafe)
+def _everywhere(rounds: Rounds, functions: list[Operation]) -> None:
+    """All at once, so that they pass buffers to each other without bridges."""
+    program = finish(analyse(functions, rounds.options.identity_layout))
+    if program.placements:
+        rewriter = Rewriter(rounds.snapshot)
+        rewriter.add(partial(rewrite, program))
+        rounds.advance(rewriter)
+        rounds.tally.update(_tally(program))
+    rounds.applied = len(program.placements)
+    rounds.refusals += program.refusals.values()
+    rounds.notes = [note for placed in program.placements.values() for note in notes_on(placed)]
 
 
 def has_tensors(function: Operation) -> bool:
@@ -121,5 +117,6 @@ TRANSFORM = Transform(
         options,
         replace(options, identity_layout=not options.identity_layout),
     ],
-    everywhere=everywhere,
+    prepare=copy_steps,
+    everywhere=_everywhere,
 )

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from mlir_lens.ir.model import Block, Operand, Operation, Section, Value
+from mlir_lens.ir.steps import Steps
 from mlir_lens.ir.text import Span
 from mlir_lens.transforms import layout
 from mlir_lens.transforms.bufferize import bridges
@@ -24,12 +25,14 @@ class Editor:
         self._constants: dict[tuple[Block, int], str] = {}
         self._spellings: dict[int, bridges.Spelling] = {}
 
-    def finish(self) -> None:
+    def finish(self) -> Steps[None]:
         for operand, name in self._operands.items():
             if operand not in self._gone and name != operand.spelling:
                 self.rewriter.replace(operand.span, name)
+            yield
         for span, type in self._types.items():
             self.cut(span, type)
+            yield
 
     def spelling(self, section: Section) -> bridges.Spelling:
         if section.span.start not in self._spellings:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from mlir_lens.ir.dialects.bufferization import Role
 from mlir_lens.ir.model import Operation
+from mlir_lens.ir.steps import Steps
 from mlir_lens.transforms.bufferize import write_boundary, write_ops, write_regions
 from mlir_lens.transforms.bufferize.call_sites import CallSites
 from mlir_lens.transforms.bufferize.editor import Editor
@@ -35,7 +36,7 @@ _WRITERS: dict[Role, Callable[[Writer, Step], None]] = {
 }
 
 
-def rewrite(program: Program, rewriter: Rewriter) -> None:
+def rewrite(program: Program, rewriter: Rewriter) -> Steps[None]:
     editor, globals = Editor(rewriter), Globals()
     writers = {**_WRITERS, Role.CONSTANT: globals.constant}
     for function in sorted(program.placements, key=lambda function: function.start):
@@ -47,12 +48,14 @@ def rewrite(program: Program, rewriter: Rewriter) -> None:
                 write_boundary.bridged(writer, step)
             elif placement.staying.isdisjoint(step.results):
                 writers[step.role](writer, step)
+            yield
         globals.write(writer)
     sites = CallSites(editor)
     for call, callee in sorted(calls_on_tensors(program), key=lambda site: site[0].start):
         sites.update(call, callee)
+        yield
     sites.finish()
-    editor.finish()
+    yield from editor.finish()
 
 
 def calls_on_tensors(program: Program) -> Iterator[tuple[Operation, Summary]]:

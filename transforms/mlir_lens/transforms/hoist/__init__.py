@@ -3,13 +3,12 @@
 from mlir_lens.ir.analysis.structure import is_function, is_repeated
 from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.model import Operation
-from mlir_lens.ir.snapshot import Snapshot
-from mlir_lens.transforms.driver import Rounds, around_errors
+from mlir_lens.transforms.driver import Rounds
 from mlir_lens.transforms.hoist.out_of_branches import out_of_branches
 from mlir_lens.transforms.hoist.out_of_loops import out_of_loops
 from mlir_lens.transforms.hoist.writing import take_sizes, write_allocation, write_frees
 from mlir_lens.transforms.options import Options
-from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
+from mlir_lens.transforms.outcomes import Plan, Refusal
 from mlir_lens.transforms.rewriter import Rewriter
 from mlir_lens.transforms.transform import Transform
 from mlir_lens.transforms.wording import buffer_name
@@ -42,16 +41,13 @@ def _may_rise(alloc: Operation) -> bool:
     return alloc.block.index > 0 or not is_top
 
 
-def _everywhere(snapshot: Snapshot, options: Options, unsafe: bool) -> Outcome:
-    def run(rounds: Rounds, allocs: list[Operation]) -> None:
-        moved = [op for op in rounds.run(TRANSFORM, allocs) if op]
-        applied, refusals = rounds.applied, list(rounds.refusals)
-        # A plan stops short of the loops that need an assumption, if it can leave others without.
-        while unsafe and (moved := [op for op in moved if is_repeated(op)]):
-            moved = [op for op in rounds.run(TRANSFORM, moved) if op]
-        rounds.applied, rounds.refusals = applied, refusals
-
-    return around_errors(run, TRANSFORM.candidates(snapshot), snapshot, options, unsafe)
+def _everywhere(rounds: Rounds, allocs: list[Operation]) -> None:
+    moved = [op for op in rounds.run(TRANSFORM, allocs) if op]
+    applied, refusals = rounds.applied, list(rounds.refusals)
+    # A plan stops short of the loops that need an assumption, if it can leave others without.
+    while rounds.unsafe and (moved := [op for op in moved if is_repeated(op)]):
+        moved = [op for op in rounds.run(TRANSFORM, moved) if op]
+    rounds.applied, rounds.refusals = applied, refusals
 
 
 TRANSFORM = Transform(

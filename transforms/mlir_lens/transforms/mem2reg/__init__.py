@@ -4,14 +4,14 @@
 the new values that this takes. Only then does `writing` touch the text.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
 from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.dialects import semantics, slots
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
-from mlir_lens.transforms.driver import Rounds, around_errors
+from mlir_lens.transforms.driver import Rounds
 from mlir_lens.transforms.mem2reg.bulk import (
     batch_of,
     may_free_others,
@@ -22,7 +22,7 @@ from mlir_lens.transforms.mem2reg.promotion import Promotion
 from mlir_lens.transforms.mem2reg.slot import holds_one_value
 from mlir_lens.transforms.mem2reg.writing import write
 from mlir_lens.transforms.options import Options
-from mlir_lens.transforms.outcomes import Outcome, Plan, Refusal
+from mlir_lens.transforms.outcomes import Plan, Refusal
 from mlir_lens.transforms.rewriter import Rewriter
 from mlir_lens.transforms.transform import Transform
 from mlir_lens.transforms.wording import buffer_name, distinct
@@ -61,7 +61,7 @@ def _plan_function(function: Operation, options: Options) -> Plan | Refusal:
     assumptions = [assumption for history in batch.ready for assumption in history.assumptions]
     rewrite, refusals, notes = partial(write, promotion), [*batch.left.values()], promotion.notes
     if may_free_others(batch, promotion):
-        promote_all(rounds := Rounds(Snapshot.of(function), options, unsafe), batch, unsafe)
+        promote_all(rounds := Rounds(Snapshot.of(function), options, unsafe), batch)
         tally, assumptions, refusals = rounds.tally, rounds.assumptions, rounds.refusals
         rewrite, notes = partial(_replay, rounds), rounds.notes
 
@@ -76,13 +76,8 @@ def _replay(rounds: Rounds, rewriter: Rewriter) -> None:
         rewriter.replace(*edit)
 
 
-def _everywhere(
-    names: Sequence[str], snapshot: Snapshot, options: Options, unsafe: bool
-) -> Outcome:
-    def run(rounds: Rounds, allocs: list[Operation]) -> None:
-        promote_all(rounds, batch_of(allocs, unsafe), unsafe)
-
-    return around_errors(run, worth_trying(snapshot.operations(*names)), snapshot, options, unsafe)
+def _everywhere(rounds: Rounds, allocs: list[Operation]) -> None:
+    promote_all(rounds, batch_of(allocs, rounds.unsafe))
 
 
 TRANSFORM = Transform(
@@ -91,7 +86,8 @@ TRANSFORM = Transform(
     op_names=(*_STACK, *slots.FUNCTIONS),
     plan=plan,
     is_relevant=lambda op: not is_function(op) or any(map(holds_one_value, op.walk(_STACK))),
-    everywhere=partial(_everywhere, _STACK),
+    everywhere=_everywhere,
+    select=lambda snapshot: worth_trying(snapshot.operations(*_STACK)),
 )
 
 # What `promote-to-stack` and then `mem2reg` give, in one step. The buffer never is on the stack,
@@ -102,5 +98,6 @@ HEAP_TO_SSA = Transform(
     op_names=_HEAP,
     plan=plan,
     is_relevant=holds_one_value,
-    everywhere=partial(_everywhere, _HEAP),
+    everywhere=_everywhere,
+    select=lambda snapshot: worth_trying(snapshot.operations(*_HEAP)),
 )

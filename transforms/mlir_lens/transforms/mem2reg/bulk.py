@@ -76,7 +76,7 @@ def may_free_others(batch: Batch, promotion: Promotion) -> bool:
     return any(r.span in changed or r.code == "type" for r in batch.left.values())
 
 
-def promote_all(rounds: Rounds, batch: Batch, unsafe: bool) -> None:
+def promote_all(rounds: Rounds, batch: Batch) -> None:
     """The batch is of the current snapshot of the rounds."""
     while batch.ready:
         promotion, rewriter = Promotion(batch.ready), Rewriter(rounds.snapshot)
@@ -88,5 +88,5 @@ def promote_all(rounds: Rounds, batch: Batch, unsafe: bool) -> None:
         rounds.assumptions += [replace(a, span=rounds.original(a.span)) for a in assumed]
         rounds.advance(rewriter)
         followed = rewriter.follow(batch.left, rounds.snapshot)
-        batch = batch_of([alloc for alloc in followed if alloc], unsafe)
+        batch = batch_of([alloc for alloc in followed if alloc], rounds.unsafe)
     rounds.refusals += [replace(r, span=rounds.original(r.span)) for r in batch.left.values()]

@@ -43,11 +43,15 @@ async def resolve(server: Server, action: types.CodeAction) -> types.CodeAction:
         return quick_fixes.resolve(server, action)
     target: Target = server.protocol.structure(action.data, Target)
     document = server.document_at(target.uri, target.version)
-    offer = await server.scheduler.finish(offer_for(document, target), document, Priority.URGENT)
-    offer = offer.written()
+    offer = await server.scheduler.finish(_written(document, target), document, Priority.URGENT)
     if isinstance(offer.outcome, Refusal):
         raise request_failed(f"{offer.title} is not possible: {offer.outcome.reason}")
     return attrs.evolve(action, edit=document.workspace_edit(offer.edits or ()))
+
+
+def _written(document: Document, target: Target) -> Steps[Offer]:
+    offer = yield from offer_for(document, target)
+    return (yield from offer.written())
 
 
 def _is_wanted(kind: str, only: Sequence[str] | None) -> bool:
@@ -62,19 +66,19 @@ def _transforms(
         if not _is_wanted(f"{_REWRITE}.{transform.name}", only):
             continue
         offer = yield from Offer.of(transform, op, defaults)
-        yield _action(document, offer)
+        yield (yield from _action(document, offer))
         if isinstance(offer.outcome, Plan):
             for options in transform.variants(defaults):
                 if options == defaults:
                     continue
                 variant = yield from Offer.of(transform, op, options)
                 is_new = isinstance(variant.outcome, Plan) and variant.title != offer.title
-                yield _action(document, variant) if is_new else None
+                yield (yield from _action(document, variant)) if is_new else None
 
 
-def _action(document: Document, offer: Offer) -> types.CodeAction | None:
+def _action(document: Document, offer: Offer) -> Steps[types.CodeAction | None]:
     if not document.client.resolves_edits:
-        offer = offer.written()
+        offer = yield from offer.written()
     action = types.CodeAction(_title(offer), f"{_REWRITE}.{offer.transform.name}")
     if isinstance(offer.outcome, Refusal):
         action.disabled = types.CodeActionDisabled(printable(offer.outcome.reason))

@@ -47,7 +47,7 @@ async def preview(server: Server, target: Target) -> dict[str, Any]:
 def _preview(document: Document, target: Target) -> Steps[dict[str, Any]]:
     offer = yield from offer_for(document, target)
     yield
-    offer = offer.written()
+    offer = yield from offer.written()
     yield
     if offer.edits is None:
         return _verdict(document, offer) | dict.fromkeys(("edit", "text"))

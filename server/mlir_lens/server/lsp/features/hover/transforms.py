@@ -29,7 +29,7 @@ def describe(document: Document, offset: int) -> Steps[list[str]]:
         if offer is None:
             continue
         if len(parts) < _MOST_DIFFS:
-            offer = offer.written()
+            offer = yield from offer.written()
             yield
         if isinstance(offer.outcome, Refusal):
             why = _located(document, offer.outcome.reason, offer.outcome.span)
