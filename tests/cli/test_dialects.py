@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from cli.samples import EXAMPLES, reported
+from mlir_lens.ir.dialects.table import TABLES
 from mlir_lens.server.settings import load_settings
 from support.tools import require
 
@@ -118,11 +119,17 @@ def test_include_folders_and_output(write, import_dialect):
             [],
             "Accel_AccumulateOp: cannot read its assemblyFormat at: , $total attr-dict",
         ),
+        (
+            OPS.replace("`to` $total", "`to` $totl"),
+            [],
+            "Accel_AccumulateOp: `format` names `totl`, which the op does not declare",
+        ),
+        (OPS.replace("type($total)", "type(attr-dict)"), [], "assemblyFormat at: attr-dict)"),
         (OPS.replace("Index:$", "$"), [], "Accel_DmaOp: entry 2 of its arguments has no type"),
         (OPS, ["--tblgen=./missing"], "cannot run ./missing"),
         (OPS, ["--output=Ops.td"], "exists and is not a dialect table"),
     ],
-    ids=["syntax", "empty", "not-mlir", "format", "untyped", "tblgen", "overwriting"],
+    ids=["syntax", "empty", "not-mlir", "format", "typo", "type-of", "untyped", "tblgen", "output"],
 )
 def test_a_failed_import_writes_nothing(import_dialect, text, flags, message):
     status, _, err = import_dialect(text, *flags)
@@ -140,3 +147,70 @@ def test_a_table_of_another_format_is_refused(lens, write):
     write("accel.ops.json", '{"format": 99, "ops": {}}')
     status, _, err = lens("--check", "-")
     assert status == 2 and "format 99" in err and "--import-dialect" in err
+
+
+COPY = (
+    '"my.copy":{"operands":[{"name":"from","effects":["read"]},{"name":"to","type":"index"}],'
+    '"format":[["variable","from"],["optional",[["literal",","],["variable","to"]],[]]],'
+    '"traits":["Pure"],"same_types":[["from","to"]],"effects":[]}'
+)
+
+
+def fault_of_table(lens, write, *lines):
+    write("mlir-lens.toml", 'dialects = ["my.ops.json"]')
+    table = write("my.ops.json", '{"format":1,"ops":{\n' + ",\n".join(lines) + "\n}}\n")
+    status, out, err = lens("--check", "-", stdin="my.copy %a, %b")
+    start = f"mlir-lens: error: {table.resolve()}: "
+    end = "; write it again with `mlir-lens --import-dialect`\n"
+    assert (status, out) == (2, "") and err.startswith(start) and err.endswith(end)
+    return err.removeprefix(start).removesuffix(end)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        (COPY.partition(":")[2], "[]", "its entry must be an object, not []"),
+        ('"traits"', '"trait"', "its entry has the unknown key `trait`"),
+        ('["Pure"]', '"Pure"', '`traits` must be a list, not "Pure"'),
+        ('"index"', "64", "`operands[1].type` must be a string, not 64"),
+        ('"name":"to",', "", "`operands[1].name` is missing"),
+        ('"type"', '"typ"', "`operands[1]` has the unknown key `typ`"),
+        (
+            '"read"',
+            '"reads"',
+            "`operands[0].effects[0]` must be one of read, write, allocate, free, overwrite,"
+            ' not "reads"',
+        ),
+        ('"traits"', '"regions":["body"],"traits"', '`regions` must be an object, not ["body"]'),
+        ('"name":"to"', '"name":"from"', "it declares `from` twice"),
+        ('"from","to"', '"from","t"', "`same_types` names `t`, which the op does not declare"),
+        ("same_types", "derived_types", '`derived_types` has the malformed rule ["from", "to"]'),
+        ('"variable","to"', '"type","t"', "`format` names `t`, which the op does not declare"),
+        ('"variable","to"', '"variable"', '`format` has the malformed element ["variable"]'),
+        ('"literal",","', '"literal",""', '`format` has the malformed element ["literal", ""]'),
+        ('"variable","to"', '"oilist",[1]', '`format` has the malformed element ["oilist", [1]]'),
+        (
+            '["variable","to"]',
+            '["custom","DynamicIndexList",[["variable","to"]]]',
+            "`format` gives `DynamicIndexList` fewer than two arguments",
+        ),
+    ],
+)
+def test_a_damaged_entry_is_named(lens, write, old, new, fault):
+    assert (
+        fault_of_table(lens, write, COPY.replace(old, new)) == f"op `my.copy` is damaged: {fault}"
+    )
+
+
+def test_a_bad_merge_is_named(lens, write):
+    theirs = COPY.replace('"read"', '"free"')
+    assert fault_of_table(lens, write, COPY, theirs) == "op `my.copy` has two different entries"
+    assert (
+        fault_of_table(lens, write, COPY, f"<<<<<<< HEAD\n{theirs}")
+        == "not a dialect table: invalid JSON at line 3, column 1"
+    )
+
+
+def test_every_upstream_table_would_pass_as_a_user_table():
+    tables = sorted(map(str, TABLES.glob("*.json")))
+    assert load_settings(None, {"dialects": tables}).dialects.lookup("memref.subview").format

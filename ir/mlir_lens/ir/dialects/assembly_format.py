@@ -21,10 +21,10 @@ sequence: element*
     | STRING -> string
     | variable
     | DICTIONARY -> dictionary
-    | "type" "(" element ")" -> type
+    | "type" "(" variable ")" -> type
     | "qualified" "(" element ")"
     | "ref" "(" element ")" -> ref
-    | "functional-type" "(" element "," element ")" -> functional_type
+    | "functional-type" "(" variable "," variable ")" -> functional_type
     | "custom" "<" NAME ">" "(" [element ("," element)*] ")" -> custom
     | "oilist" "(" sequence ("|" sequence)* ")" -> oilist
     | "(" sequence ")" [":" "(" sequence ")"] "?" -> optional

@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mlir_lens.ir.dialects.generator import Record, entry_of, ops_in
+from mlir_lens.ir.dialects.generator import DefinitionError, Record, entry_of, ops_in
 from mlir_lens.ir.dialects.table import Entries
+from mlir_lens.ir.dialects.validation import entry_fault
 
 
 def user_entries_of(records: Mapping[str, Record]) -> Entries:
@@ -21,6 +22,8 @@ def _entry(op: Record, records: Mapping[str, Record]) -> dict[str, Any]:
     parts = (inspect.cleandoc(op.get(key) or "").strip() for key in ("summary", "description"))
     if documentation := "\n\n".join(filter(None, parts)):
         entry["documentation"] = documentation
+    if fault := entry_fault(entry):
+        raise DefinitionError(f"{op['!name']}: {fault}")
     return entry
 
 

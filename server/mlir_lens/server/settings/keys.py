@@ -26,7 +26,7 @@ TRANSFORM_OPTIONS = {
     "max-rank-of-allocated-memref": TransformOption(
         int, "promote-to-stack: the highest rank of a buffer whose sizes come from memref.rank"
     ),
-    "index-bitwidth": TransformOption(int, "the width of `index` when a transform sizes a buffer"),
+    "index-bitwidth": TransformOption(int, "the width of `index` in the size of a buffer"),
     "identity-layout": TransformOption(bool, "bufferize: plain memrefs in signatures"),
 }
 KEYS = ("format", "select", "ignore", "exclude", "dialects", "effects", *TRANSFORM_OPTIONS)

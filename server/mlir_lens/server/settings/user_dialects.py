@@ -6,10 +6,9 @@ import stat
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from mlir_lens.ir.dialects.spec import OpSpec
-from mlir_lens.ir.dialects.table import TABLE_FORMAT, UPSTREAM, Dialects, Entries
+from mlir_lens.ir.dialects.table import UPSTREAM, Dialects, Entries
 from mlir_lens.server.settings.keys import SettingsError, unknown
 
 # For each op, each effect and the operands that it concerns, by name or by position.
@@ -52,20 +51,10 @@ def _dialects(tables: tuple[tuple[Path, bytes], ...], stated_json: str) -> Diale
 
 
 def _entries(path: Path, content: bytes) -> Entries:
-    remedy = "write it again with `mlir-lens --import-dialect`"
-    try:
-        table: Any = json.loads(content)
-        if table["format"] != TABLE_FORMAT:
-            raise SettingsError(
-                f"{path}: the table has format {table['format']!r}, but this version of mlir-lens"
-                f" reads format {TABLE_FORMAT}; {remedy}"
-            )
-        entries: Entries = table["ops"]
-        for name, entry in entries.items():
-            OpSpec.from_entry(name, entry)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise SettingsError(f"{path}: not a dialect table; {remedy}") from error
-    return entries
+    # Imported late: it loads cattrs, which takes as long as checking a small file.
+    from mlir_lens.server.settings.table_file import table_entries
+
+    return table_entries(path, content)
 
 
 def _operand_fault(operand: str | int, spec: OpSpec | None) -> str | None:
