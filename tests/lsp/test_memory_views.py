@@ -3,6 +3,7 @@
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from lsp.editor import MODERN, Editor
 from lsp.samples import SMALL_BUFFER
 
 ALLOCATIONS = """
@@ -31,6 +32,38 @@ def test_hints_of_a_long_text_follow_once_typing_stops(editor):
     buffer = editor.open(ALLOCATIONS + "// padding\n" * 10_000)
     buffer.replace("1024xf32> loc", "2048xf32> loc")
     assert hints(buffer)[0]["label"] == "8 KiB"
+
+
+INDICES = """
+func.func @f() {
+  $0%heap = memref.alloc() : memref<10xindex>
+  %stack = memref.alloca() : memref<3xindex>
+  return
+}
+"""
+
+
+def check_sizes(editor, buffer, heap, stack):
+    assert [hint["label"] for hint in hints(buffer)] == [f"{heap} bytes", f"{stack} bytes"]
+    [lens] = buffer.ask("codeLens")
+    title = editor.request("codeLens/resolve", lens)["command"]["title"]
+    assert title.startswith(f"stack {stack} bytes · peak heap {heap} bytes · ")
+    assert f"It is {heap} bytes on the heap." in buffer.hover()
+
+
+def test_sizes_follow_the_index_bitwidth():
+    with Editor(MODERN) as editor:
+        buffer = editor.open(INDICES)
+        check_sizes(editor, buffer, 80, 24)
+        editor.configure(indexBitwidth=32)
+        check_sizes(editor, buffer, 40, 12)
+
+
+@pytest.mark.parametrize("entry", ["index = 16 : i64", "#dlti.dl_entry<index, 16 : i32>"])
+def test_a_data_layout_overrides_the_index_bitwidth(entry):
+    module = f"module attributes {{dlti.dl_spec = #dlti.dl_spec<{entry}>}} {{{INDICES}}}"
+    with Editor(MODERN, settings={"indexBitwidth": 32}) as editor:
+        check_sizes(editor, editor.open(module), 20, 6)
 
 
 COPIED = """

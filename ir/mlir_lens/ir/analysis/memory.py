@@ -56,8 +56,8 @@ class BufferFacts(NamedTuple):
     escapes: Sequence[Use]  # it is returned, kept elsewhere, or given to code that is not known
 
 
-def allocation_size(op: Operation) -> Size | None:
-    """None if the op is no allocation."""
+def allocation_size(op: Operation, index_bitwidth: int = 64) -> Size | None:
+    """None if the op is no allocation. A data layout around the op overrides the bitwidth."""
     storage = storage_of(op)
     if storage is None:
         return None
@@ -67,7 +67,7 @@ def allocation_size(op: Operation) -> Size | None:
         if each is None or times is None or times < 0:
             return Size(storage, each, [count.spelling])
         return Size(storage, each * times)
-    if (total := allocation_bytes(op)) is not None:
+    if (total := allocation_bytes(op, index_bitwidth)) is not None:
         return Size(storage, total)
     type = op.result.type if op.result else None
     if not isinstance(type, MemRefType) or type.shape is None or type.layout is not None:
@@ -75,7 +75,7 @@ def allocation_size(op: Operation) -> Size | None:
     sizes: Sequence[int | Operand | None] = dimensions(op) or type.shape
     factors = [size.spelling if size else "?" for size in sizes if not isinstance(size, int)]
     constants = [size if isinstance(size, int) else 1 for size in sizes]
-    return Size(storage, bytes_with_sizes(op, constants), factors)
+    return Size(storage, bytes_with_sizes(op, constants, index_bitwidth), factors)
 
 
 def is_buffer(value: Value | Operand) -> bool:
@@ -85,16 +85,17 @@ def is_buffer(value: Value | Operand) -> bool:
     )
 
 
-def buffer_facts(value: Value) -> list[BufferFacts]:
+def buffer_facts(value: Value, index_bitwidth: int = 64) -> list[BufferFacts]:
     """One entry for each buffer that the value may name; none if it is no memref or pointer."""
     if not is_buffer(value):
         return []
-    return [_facts(origin) for origin in sorted(origins(value), key=lambda found: found.span)]
+    in_order = sorted(origins(value), key=lambda origin: origin.span)
+    return [_facts(origin, index_bitwidth) for origin in in_order]
 
 
-def _facts(origin: Value) -> BufferFacts:
+def _facts(origin: Value, index_bitwidth: int) -> BufferFacts:
     op, aliases = origin.defining_op, aliases_of(origin)
-    size = allocation_size(op) if op else None
+    size = allocation_size(op, index_bitwidth) if op else None
     scope = releasing_scope(op) if op and size and size.storage is Storage.STACK else None
     others = [value for value in aliases.values if value != origin and is_buffer(value)]
     return BufferFacts(
@@ -133,11 +134,14 @@ def is_mapped_to_threads(op: Operation) -> bool:
 # Totals
 
 
-def function_memory(function: Operation) -> FunctionMemory:
+def function_memory(function: Operation, index_bitwidth: int = 64) -> FunctionMemory:
     def measure() -> FunctionMemory:
-        return FunctionMemory(_total(function, Storage.STACK), _total(function, Storage.HEAP))
+        return FunctionMemory(
+            _total(function, Storage.STACK, index_bitwidth),
+            _total(function, Storage.HEAP, index_bitwidth),
+        )
 
-    return function.section.remembered(("memory", function), measure)
+    return function.section.remembered(("memory", function, index_bitwidth), measure)
 
 
 class _Load(NamedTuple):
@@ -154,11 +158,11 @@ def _worst(loads: Sequence[_Load]) -> _Load:
     return _Load(*map(max, zip(*loads, strict=True)))
 
 
-def _total(function: Operation, storage: Storage) -> Total:
+def _total(function: Operation, storage: Storage, index_bitwidth: int) -> Total:
     names = {name for name, kind in semantics.ALLOCATIONS.items() if kind is storage}
     if storage is Storage.HEAP:
         names |= {semantics.DEALLOC, lifetimes.CONDITIONAL_DEALLOC, *semantics.CALLS}
-    meter = _Meter(storage)
+    meter = _Meter(storage, index_bitwidth)
     for op in function.walk(names):
         meter.add(op, function)
     peak = max((meter.region(region).peak for region in function.regions), default=0)
@@ -190,9 +194,9 @@ def _is_always_freed(parameter: Value) -> bool:
 
 
 class _Meter:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, index_bitwidth: int) -> None:
         self.is_partial = False
-        self._storage = storage
+        self._storage, self._index_bitwidth = storage, index_bitwidth
         # The ops that allocate or free, and those around them, by region and block.
         self._ops: dict[Region, dict[int, dict[Operation, None]]] = {}
         self._sizes: dict[Operation, int] = {}
@@ -261,7 +265,8 @@ class _Meter:
 
     def _bytes(self, op: Operation) -> int:
         if op not in self._sizes:
-            size = allocation_size(op) if storage_of(op) is self._storage else None
+            is_counted = storage_of(op) is self._storage
+            size = allocation_size(op, self._index_bitwidth) if is_counted else None
             self.is_partial |= size is not None and size.constant is None
             self._sizes[op] = (size.constant or 0) if size else 0
         return self._sizes[op]

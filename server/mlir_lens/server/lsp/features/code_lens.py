@@ -60,7 +60,7 @@ async def resolve(server: Server, lens: types.CodeLens) -> types.CodeLens:
 def _command(document: Document, function: Operation) -> Steps[types.Command]:
     parts = []
     with contained("Measuring a function's memory"):
-        memory = function_memory(function)
+        memory = function_memory(function, document.configuration.settings.options.index_bitwidth)
         parts += [f"stack {_total(memory.stack)}", f"peak heap {_total(memory.peak_heap)}"]
     count = 0
     for offer in offers_in(document, function.span):

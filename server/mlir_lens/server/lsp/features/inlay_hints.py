@@ -36,7 +36,7 @@ def _hints(document: Document, span: Span) -> Iterator[types.InlayHint | None]:
 
 
 def _size_hint(document: Document, op: Operation) -> types.InlayHint | None:
-    size = allocation_size(op)
+    size = allocation_size(op, document.configuration.settings.options.index_bitwidth)
     words = size_words(size) if size else None
     at = document.positions.position(op.code_end)
     return types.InlayHint(at, words, padding_left=True) if words else None

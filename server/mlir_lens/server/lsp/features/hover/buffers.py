@@ -18,7 +18,7 @@ _PLACES = {
 
 
 def describe(document: Document, value: Value) -> str:
-    found = buffer_facts(value)
+    found = buffer_facts(value, document.configuration.settings.options.index_bitwidth)
     parts = [_buffer(document, value, facts, len(found) == 1) for facts in found[:_MOST_BUFFERS]]
     if len(found) > _MOST_BUFFERS:
         parts.append(f"… and {len(found) - _MOST_BUFFERS:,} more.")
