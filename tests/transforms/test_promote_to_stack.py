@@ -326,3 +326,10 @@ def test_whole_file_keeps_line_ends_and_lists_refusals():
     assert outcome.snapshot.text == "\r\n".join(expected)
     assert outcome.applied == 1
     assert [(r.code, r.span.of(text)) for r in outcome.refusals] == [("escapes", "return")]
+
+
+def test_each_of_equal_buffers_is_refused_at_its_own_place():
+    line = "  %{} = memref.alloc() : memref<512xf32>\n"
+    text = "func.func @f() {\n" + line.format("a") + line.format("b") + "  return\n}"
+    starts = [refusal.span.start for refusal in apply_everywhere(NAME, parse(text)).refusals]
+    assert starts == [text.index("memref.alloc"), text.rindex("memref.alloc")]

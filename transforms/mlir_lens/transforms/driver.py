@@ -147,40 +147,32 @@ class Rounds:
         self.tally = Counter[str]()
         self._offsets = OffsetMap([])
 
-    def run(self, transform: Transform, ops: Iterable[Operation]) -> list[Operation | None]:
-        """Try each op of the current snapshot. Returns what became of those that were rewritten,
-        and None in the place of the others."""
-        pending = dict(enumerate(ops))
-        done: dict[int, Operation | None] = dict.fromkeys(pending)
+    def run(
+        self, transform: Transform, ops: Iterable[Operation], follows: bool = False
+    ) -> list[Operation]:
+        """Try each op of the current snapshot. With `follows`, returns what became of those that
+        were rewritten."""
+        pending, done = list(ops), list[Operation]()
         while pending:
-            rewriter, waiting, taken = Rewriter(self.snapshot), {}, False
+            rewriter, taken, waiting = Rewriter(self.snapshot), [], []
             refusals: list[Refusal] = []
-            for key, op in pending.items():
+            for op in pending:
                 plan = unless_assuming(plan_for(transform, op, self.options), self.unsafe)
                 if isinstance(plan, Refusal):
-                    # An op that this run has rewritten needs no excuse for going no further.
-                    refusals += [] if done[key] else [plan]
-                    waiting.update({key: op} if transform.repeats else {})
+                    refusals.append(plan)
                 elif rewriter.add(plan.rewrite):
                     self._count(plan)
-                    done[key], taken = op, True
+                    taken.append(op)
                     refusals += plan.refusals
                 else:
-                    waiting[key] = op
-            if not (taken and waiting and transform.repeats):
-                self.refusals += [replace(r, span=self.original(r.span)) for r in refusals]
+                    waiting.append(op)
+            self.refusals += [replace(r, span=self.original(r.span)) for r in refusals]
             if not taken:
                 break
             self.advance(rewriter)
-            pending = {key: op for key, op in self._followed(rewriter, waiting).items() if op}
-            done |= self._followed(rewriter, done)
-        return list(done.values())
-
-    def _followed(
-        self, rewriter: Rewriter, ops: dict[int, Operation] | dict[int, Operation | None]
-    ) -> dict[int, Operation | None]:
-        present = {key: op for key, op in ops.items() if op}
-        return dict(zip(present, rewriter.follow(present.values(), self.snapshot), strict=True))
+            pending = rewriter.follow(waiting, self.snapshot)
+            done = rewriter.follow([*done, *taken], self.snapshot) if follows else []
+        return done
 
     def _count(self, plan: Plan) -> None:
         self.applied += 1

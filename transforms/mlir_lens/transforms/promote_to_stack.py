@@ -1,6 +1,7 @@
 """Move a small heap buffer that never leaves its allocation scope onto the stack."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from mlir_lens.ir.analysis.aliases import Aliases, Use, aliases_of
 from mlir_lens.ir.analysis.calls import may_recurse
@@ -31,9 +32,10 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
         return scope
     assert alloc.result is not None
     aliases = aliases_of(alloc.result)
-    if refusal := _why_freed_elsewhere(aliases) or _why_it_escapes(aliases, scope):
+    freeing = aliases.having(Effect.FREE)
+    if refusal := _why_freed_elsewhere(aliases, freeing) or _why_it_escapes(aliases, scope):
         return refusal
-    frees = list(dict.fromkeys(use.op for use in aliases.having(Effect.FREE)))
+    frees = list(dict.fromkeys(use.op for use in freeing))
     kept, on_users = aliases.having(Effect.KEEP), [*_assumptions_on_users(alloc, aliases)]
     # What is always freed here cannot be freed by others or used later, whoever has seen it.
     if (kept or on_users) and _is_always_freed(alloc.block, set(filter(_is_sure, frees))):
@@ -43,7 +45,7 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
         return Refusal("escapes", reason, kept[0].op.name_span)
     assumptions = [*_assumptions_on_place(alloc, scope), *on_users]
     # `malloc` aligns more than the elements need, which code that sees the bytes may rely on.
-    needs_alignment = any(map(_sees_bytes, aliases.uses)) and not alloc.has_attribute("alignment")
+    needs_alignment = not alloc.has_attribute("alignment") and any(map(_sees_bytes, aliases.uses))
 
     def rewrite(rewriter: Rewriter) -> None:
         rewriter.rename_op(alloc, semantics.STACK_ALLOC)
@@ -57,6 +59,15 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
 
 
 def _why_too_large(alloc: Operation, options: Options) -> Refusal | None:
+    if options.is_small or alloc.form.operands:
+        return _judge_size(alloc, options)
+    # A long function allocates a few types over and over.
+    key = "size", alloc.form, alloc.parent_op, options
+    alike = alloc.section.remembered(key, partial(_judge_size, alloc, options))
+    return alike and Refusal(alike.code, alike.reason, alloc.name_span)
+
+
+def _judge_size(alloc: Operation, options: Options) -> Refusal | None:
     span, sizes, limit = alloc.name_span, dimensions(alloc), options.max_alloc_size_in_bytes
     if sizes is None:
         return Refusal("unknown-size", "its sizes do not match its type", span)
@@ -124,7 +135,7 @@ def _scope(alloc: Operation) -> Operation | Refusal:
             reason = f"the stack would grow on every iteration of {loop}; hoist the buffer first"
             return Refusal("in-loop", reason, (inner if is_in_cycle(inner) else outer).name_span)
         if outer.spec and outer.spec.is_allocation_scope:
-            return _why_unfit(outer) or outer
+            return outer.section.remembered(("unfit", outer), partial(_why_unfit, outer)) or outer
         if outer.spec and outer.spec.is_isolated_from_above:
             break
         inner = outer
@@ -144,8 +155,8 @@ def _why_unfit(scope: Operation) -> Refusal | None:
     return None
 
 
-def _why_freed_elsewhere(aliases: Aliases) -> Refusal | None:
-    for use in aliases.having(Effect.FREE):
+def _why_freed_elsewhere(aliases: Aliases, freeing: list[Use]) -> Refusal | None:
+    for use in freeing:
         if use.op.name != semantics.DEALLOC:
             reason = f"{culprit(use)} may free it, and stack memory cannot be freed"
         elif not aliases.is_certain(use.operand.value):

@@ -109,8 +109,8 @@ class Rewriter:
             text = "".join(line + newline + layout.indent_at(self.text, at) for line in lines)
         return arrival._replace(serial=arrival.serial - 0.5, text=text)
 
-    def follow(self, ops: Iterable[Operation], result: Snapshot) -> list[Operation | None]:
-        """What the ops have become after the edits; None for one that is gone."""
+    def follow(self, ops: Iterable[Operation], result: Snapshot) -> list[Operation]:
+        """What the ops have become after the edits, leaving out those that are gone."""
         offsets, found = OffsetMap(self.edits), []
         for op in ops:
             start = offsets.forward(op.start)
@@ -119,8 +119,8 @@ class Rewriter:
                 start = offsets.new_starts[bisect_left(self._all_edits(), edit)]
                 start += len(edit.text) - len(edit.text.lstrip())
             new = result.operation_at(start + 1)
-            is_same = new and new.start == start and len(new.results) >= len(op.results)
-            found.append(new if is_same else None)
+            if new and new.start == start and len(new.results) >= len(op.results):
+                found.append(new)
         return found
 
     # Text

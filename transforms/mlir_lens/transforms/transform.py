@@ -24,8 +24,6 @@ class Transform:
     is_relevant: Callable[[Operation], bool] = lambda op: True
     options: Sequence[str] = ()  # the fields of `Options` that it reads
     variants: Callable[[Options], list[Options]] = lambda options: [options]
-    # Whether one rewrite can make another possible, so that a whole file needs further rounds.
-    repeats: bool = False
     # The slow part of `plan`, done ahead in steps; `plan` then finds the result remembered.
     prepare: Callable[[Operation, Options], Steps[object]] | None = None
     # Its own way through the candidates of a whole file, if one plan for each will not do.

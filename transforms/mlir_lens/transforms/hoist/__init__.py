@@ -42,11 +42,11 @@ def _may_rise(alloc: Operation) -> bool:
 
 
 def _everywhere(rounds: Rounds, allocs: list[Operation]) -> None:
-    moved = [op for op in rounds.run(TRANSFORM, allocs) if op]
+    moved = rounds.run(TRANSFORM, allocs, follows=rounds.unsafe)
     applied, refusals = rounds.applied, list(rounds.refusals)
     # A plan stops short of the loops that need an assumption, if it can leave others without.
-    while rounds.unsafe and (moved := [op for op in moved if is_repeated(op)]):
-        moved = [op for op in rounds.run(TRANSFORM, moved) if op]
+    while moved := [op for op in moved if is_repeated(op)]:
+        moved = rounds.run(TRANSFORM, moved, follows=True)
     rounds.applied, rounds.refusals = applied, refusals
 
 

@@ -87,6 +87,5 @@ def promote_all(rounds: Rounds, batch: Batch) -> None:
         assumed = (assumption for history in batch.ready for assumption in history.assumptions)
         rounds.assumptions += [replace(a, span=rounds.original(a.span)) for a in assumed]
         rounds.advance(rewriter)
-        followed = rewriter.follow(batch.left, rounds.snapshot)
-        batch = batch_of([alloc for alloc in followed if alloc], rounds.unsafe)
+        batch = batch_of(rewriter.follow(batch.left, rounds.snapshot), rounds.unsafe)
     rounds.refusals += [replace(r, span=rounds.original(r.span)) for r in batch.left.values()]

@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 from mlir_lens.ir.analysis.aliases import aliases_of
-from mlir_lens.ir.analysis.structure import is_repeated
-from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.model import Operation
 from mlir_lens.transforms.multi_buffer.loops import choose_loops, why_it_escapes
 from mlir_lens.transforms.multi_buffer.outside import plan_outside, write_outside
+from mlir_lens.transforms.multi_buffer.relevance import (
+    ALLOCATIONS,
+    all_used_in_loops,
+    is_used_in_loop,
+)
 from mlir_lens.transforms.multi_buffer.retyping import Retyping, plan_retyping
 from mlir_lens.transforms.multi_buffer.slots import plan_slots, write_slots
 from mlir_lens.transforms.multi_buffer.writing import write_loop
@@ -55,11 +58,6 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
     return Plan(alloc, title, rewrite, distinct(assumptions), [slots.cost])
 
 
-def is_used_in_loop(alloc: Operation) -> bool:
-    uses = aliases_of(alloc.result).uses if alloc.result else []
-    return is_repeated(alloc) or any(is_repeated(use.op) for use in uses)
-
-
 def _variants(options: Options) -> list[Options]:
     factors = dict.fromkeys([options.factor, *_OFFERED_FACTORS])
     return [replace(options, factor=factor) for factor in factors]
@@ -68,9 +66,10 @@ def _variants(options: Options) -> list[Options]:
 TRANSFORM = Transform(
     name="multi-buffer",
     title="Multi-buffer",
-    op_names=(semantics.HEAP_ALLOC, semantics.STACK_ALLOC),
+    op_names=ALLOCATIONS,
     plan=plan,
     is_relevant=is_used_in_loop,
     options=("factor", "index_bitwidth"),
     variants=_variants,
+    select=all_used_in_loops,
 )

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.accesses import is_signalled
@@ -68,24 +68,27 @@ def _choose_loops(alloc: Operation, aliases: Aliases) -> Rotation | Refusal:
         return _why_no_loop(alloc, aliases)
     if refusal := _why_done_already(alloc, aliases):
         return refusal
-    choices, refusals = list[_Choice](), list[Refusal]()
+    choices, fillers, refusals = list[_Choice](), list[Iterator[_Choice]](), list[Refusal]()
     writers = deque(use.op for use in aliases.having(Effect.WRITE | Effect.UNKNOWN))
     trusts = True
     for nest, uses in nests.items():
         # What other code has put in the buffer is there to be read.
         while writers and (writer := writers[0]).start < nest.start:
-            last = choices[-1] if choices else None
-            trusts &= last is not None and last.proof.is_read and last.loop.contains(writer)
+            trusts &= bool(choices) and choices[-1].loop.contains(writer)
             writers.popleft()
-        choice = _choose_in_nest(alloc, aliases, uses, trusts)
-        if isinstance(choice, Refusal):
-            refusals.append(choice)
+        found = _choices_in_nest(alloc, aliases, uses, trusts)
+        if isinstance(found, Refusal):
+            refusals.append(found)
+            continue
+        first, others = found
+        if first.proof.is_read:
+            choices.append(_best(chain([first], others)))
         else:
-            choices.append(choice)
+            fillers.append(chain([first], others))
     # A loop that only fills the buffer does so for the code after it.
-    choices = [c for c in choices if c.proof.is_read] or ([] if refusals else choices)
-    if not choices:
+    if not choices and refusals:
         return refusals[0]
+    choices = choices or [_best(filler) for filler in fillers]
     loops = [choice.loop for choice in choices]
     if late := read_after(loops, aliases.root):
         what = "hands on" if Effect.RETURN in late.effect else "may read"
@@ -157,32 +160,53 @@ def _is_remainder(offset: int | Operand) -> bool:
     return op is not None and integers.BINARY.get(op.name) in ("remu", "rems")
 
 
-def _choose_in_nest(
+def _choices_in_nest(
     alloc: Operation, aliases: Aliases, uses: Sequence[Use], trusts: bool
-) -> _Choice | Refusal:
-    """The innermost loop that will do; one that refills all of it and repeats comes first."""
+) -> tuple[_Choice, Iterator[_Choice]] | Refusal:
+    """The loops that will do: from the inside out, and those that run only once last.
+
+    Proofs are slow, so all but the first are made on demand.
+    """
     around = _counted_loops(uses[0].op, alloc)
     loops = [loop for loop in around if all(loop.contains(use.op) for use in uses)]
     if not any(use.effect & (Effect.WRITE | Effect.UNKNOWN) for use in uses):
         reason = f"{named(loops[-1])} never writes it, so {culprit(uses[0])} reads older data"
         return Refusal("only-read-in-loop", reason, uses[0].op.name_span)
-    choices, refusals = [], []
-    for loop in loops:
-        refusal = _why_shared(alloc, loop) or why_carried(aliases, loop)
-        if refusal is None:
-            proof = overwriting_in(loop.regions[0], aliases.root, trusts)
-            if proof.stale_read is None:
-                choices.append(_Choice(loop, proof))
+    refusals: dict[Operation, Refusal] = {}
+
+    def choices() -> Iterator[_Choice]:
+        for loop in sorted(loops, key=_runs_once):
+            if refusal := _why_shared(alloc, loop) or why_carried(aliases, loop):
+                refusals[loop] = refusal
                 continue
-            refusal = _stale(proof.stale_read, loop)
-        refusals.append(refusal)
+            proof = overwriting_in(loop.regions[0], aliases.root, trusts)
+            if proof.stale_read:
+                refusals[loop] = _stale(proof.stale_read, loop)
+            else:
+                yield _Choice(loop, proof)
+
+    first = next(others := choices(), None)
+    return (first, others) if first else refusals[loops[-1]]
+
+
+def _best(choices: Iterator[_Choice]) -> _Choice:
+    """The first of those that best need no trust, repeat, and refill all of the buffer."""
 
     def drawbacks(choice: _Choice) -> tuple[bool, bool, bool]:
-        runs_once = constant_bounds(choice.loop).trip_count in (0, 1)
         trusted = choice.proof.trusted_writes or choice.proof.trusted_meetings
-        return bool(trusted), runs_once, not choice.proof.is_whole
+        return bool(trusted), _runs_once(choice.loop), not choice.proof.is_whole
 
-    return min(choices, key=drawbacks) if choices else refusals[-1]
+    best = next(choices)
+    while any(drawbacks(best)) and (other := next(choices, None)):
+        best = min(best, other, key=drawbacks)
+    return best
+
+
+def _runs_once(loop: Operation) -> bool:
+    def compute() -> bool:
+        return constant_bounds(loop).trip_count in (0, 1)
+
+    return loop.section.remembered(("runs once", loop), compute)
 
 
 def _stale(read: Use, loop: Operation) -> Refusal:
