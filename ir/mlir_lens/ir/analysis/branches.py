@@ -7,11 +7,12 @@ from mlir_lens.ir.analysis.structure import control_of
 from mlir_lens.ir.dialects import integers
 from mlir_lens.ir.dialects.semantics import Control
 from mlir_lens.ir.model import Operand, Operation, Value
+from mlir_lens.ir.startup import lazy_regex
 from mlir_lens.ir.syntax.affine import AffineMap
 from mlir_lens.ir.syntax.grammar import parse_attribute
 
 _NUMBER = r"-?(?:0x[0-9a-fA-F]{1,16}|\d{1,20})"
-_CASE = re.compile(rf"\bcase\s+({_NUMBER})|(?<![\w^])({_NUMBER})\s*:\s*\^")
+_CASE = lazy_regex(rf"\bcase\s+({_NUMBER})|(?<![\w^])({_NUMBER})\s*:\s*\^")
 _LISTED = re.compile(r"array<i\d+:?([^>]*)>|dense<([^>]*)>")
 _SET = re.compile(r"affine_set<([^:]*):\s*\((.*)\)\s*>", re.DOTALL)
 _RELATION = re.compile(r"(>=|<=|==)")

@@ -1,6 +1,5 @@
 """One independent part of a file, with its aliases."""
 
-import re
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 from mlir_lens.ir.dialects.table import Dialects
 from mlir_lens.ir.model import index
 from mlir_lens.ir.model.region import Region
+from mlir_lens.ir.startup import lazy_regex
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.grammar import MAX_LENGTH, parse_attribute, parse_type
 from mlir_lens.ir.syntax.sections import SectionNode
@@ -16,7 +16,7 @@ from mlir_lens.ir.syntax.types import Attribute, Type
 
 Fact = TypeVar("Fact")
 
-_ALIAS_USE = re.compile(rf"{lexical.STRING}|({lexical.ALIAS})")
+_ALIAS_USE = lazy_regex(rf"{lexical.STRING}|({lexical.ALIAS})")
 _MAX_ALIAS_DEPTH = 50
 
 

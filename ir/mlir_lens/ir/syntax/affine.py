@@ -1,27 +1,29 @@
 """Affine expressions and maps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
+
+from mlir_lens.ir.startup import distinct
 
 
-@dataclass(frozen=True, slots=True)
-class Dim:
+@distinct
+class Dim(NamedTuple):
     position: int
 
     def __str__(self) -> str:
         return f"d{self.position}"
 
 
-@dataclass(frozen=True, slots=True)
-class Symbol:
+@distinct
+class Symbol(NamedTuple):
     position: int
 
     def __str__(self) -> str:
         return f"s{self.position}"
 
 
-@dataclass(frozen=True, slots=True)
-class Binary:
+@distinct
+class Binary(NamedTuple):
     operator: str  # "+", "-", "*", "floordiv", "ceildiv" or "mod"
     left: "AffineExpr"
     right: "AffineExpr"
@@ -37,8 +39,8 @@ class Binary:
 AffineExpr = int | Dim | Symbol | Binary
 
 
-@dataclass(frozen=True, slots=True)
-class AffineMap:
+@distinct
+class AffineMap(NamedTuple):
     dims: int
     symbols: int
     results: tuple[AffineExpr, ...]

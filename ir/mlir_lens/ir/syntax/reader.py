@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from mlir_lens.ir.startup import lazy_regex
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.lexical import EMPTY_BRACES, REGION, bracket_end, symbol_name, unquote
 from mlir_lens.ir.syntax.type_rules import TypeText
@@ -15,7 +16,7 @@ _WORD_CHARACTER = re.compile(r"[A-Za-z0-9_$.]")
 _USE = re.compile(r"%(?:\s*#([0-9]{1,9}))?")
 _BLOCK = re.compile(lexical.BLOCK)
 _SYMBOL = re.compile(lexical.SYMBOL)
-_KEY = re.compile(rf"{lexical.WORD}|{lexical.STRING}")
+_KEY = lazy_regex(rf"{lexical.WORD}|{lexical.STRING}")
 _TYPE_NAME = re.compile(
     rf"{lexical.SCALAR_TYPE}\b|(?:memref|tensor|vector|complex|tuple)\s*(?=<)|!{lexical.SUFFIX}"
 )
@@ -24,7 +25,7 @@ _ATOM = re.compile(
     rf"|{lexical.SYMBOL}(?:::{lexical.SYMBOL})*"
 )
 _ATTACHED = re.compile(r"[ \t]*<(?![-=] )|(?<=\bloc)\s*\(|(?<=\bdistinct)\[")
-_HOLE_OR_REGION = re.compile(rf"{lexical.STRING}|([%{REGION}^])")
+_HOLE_OR_REGION = lazy_regex(rf"{lexical.STRING}|([%{REGION}^])")
 
 
 class Mismatch(Exception):

@@ -6,6 +6,7 @@ from sys import intern
 
 from mlir_lens.ir.dialects.spec import OpSpec
 from mlir_lens.ir.dialects.table import Dialects
+from mlir_lens.ir.startup import lazy_regex
 from mlir_lens.ir.syntax import lexical, slots
 from mlir_lens.ir.syntax.declarative import read_declarative
 from mlir_lens.ir.syntax.form import (
@@ -40,11 +41,11 @@ _MARKS = re.compile(
 _OP_NAME = re.compile(rf"{lexical.WORD}|{lexical.STRING}")
 _RESULT_COUNT = re.compile(r"[1-9][0-9]{0,8}")
 _RESULT_NUMBER = re.compile(r"%\s*#([0-9]{1,9})")
-_ALIAS_NAME = re.compile(rf"[#!]{lexical.SUFFIX}")
+_ALIAS_NAME = lazy_regex(rf"[#!]{lexical.SUFFIX}")
 _BLOCK = re.compile(lexical.BLOCK)
 _BINDS = re.compile(r"%\s*=(?!=)")
-_DECLARES = re.compile(rf"(?:{lexical.WORD}\s+|{lexical.STRING}\s+)*({lexical.SYMBOL})(?!::)")
-_PARAMETER = re.compile(rf"[(,]\s*(?:{lexical.WORD}\s+)?%\s*(?:{lexical.STRING}\s*)?:\s*")
+_DECLARES = lazy_regex(rf"(?:{lexical.WORD}\s+|{lexical.STRING}\s+)*({lexical.SYMBOL})(?!::)")
+_PARAMETER = lazy_regex(rf"[(,]\s*(?:{lexical.WORD}\s+)?%\s*(?:{lexical.STRING}\s*)?:\s*")
 
 
 def read_form(

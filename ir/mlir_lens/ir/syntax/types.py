@@ -2,15 +2,16 @@
 
 import math
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from mlir_lens.ir.startup import distinct
 from mlir_lens.ir.syntax.affine import AffineMap
 
 Shape = tuple[int | None, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class ScalarType:
+@distinct
+class ScalarType(NamedTuple):
     """An integer or float type, `index` or `none`."""
 
     name: str
@@ -33,16 +34,16 @@ class ScalarType:
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
-class ComplexType:
+@distinct
+class ComplexType(NamedTuple):
     element: "Type"
 
     def __str__(self) -> str:
         return f"complex<{self.element}>"
 
 
-@dataclass(frozen=True, slots=True)
-class VectorType:
+@distinct
+class VectorType(NamedTuple):
     shape: tuple[int, ...]
     element: "Type"
     scalable: frozenset[int] = frozenset()  # positions in the shape
@@ -52,8 +53,8 @@ class VectorType:
         return f"vector<{''.join(sizes)}{self.element}>"
 
 
-@dataclass(frozen=True, slots=True)
-class TensorType:
+@distinct
+class TensorType(NamedTuple):
     shape: Shape | None  # None when unranked
     element: "Type"
     encoding: "Attribute | None" = None
@@ -62,8 +63,8 @@ class TensorType:
         return _shaped("tensor", self.shape, self.element, self.encoding)
 
 
-@dataclass(frozen=True, slots=True)
-class StridedLayout:
+@distinct
+class StridedLayout(NamedTuple):
     strides: Shape
     offset: int | None = 0
 
@@ -72,8 +73,8 @@ class StridedLayout:
         return f"strided<[{', '.join(map(_size, self.strides))}]{offset}>"
 
 
-@dataclass(frozen=True, slots=True)
-class MemRefType:
+@distinct
+class MemRefType(NamedTuple):
     shape: Shape | None  # None when unranked
     element: "Type"
     layout: "Attribute | None" = None  # None for the identity
@@ -89,16 +90,16 @@ class MemRefType:
         return _shaped("memref", self.shape, self.element, self.layout, self.memory_space)
 
 
-@dataclass(frozen=True, slots=True)
-class TupleType:
+@distinct
+class TupleType(NamedTuple):
     elements: tuple["Type", ...]
 
     def __str__(self) -> str:
         return f"tuple<{', '.join(map(str, self.elements))}>"
 
 
-@dataclass(frozen=True, slots=True)
-class FunctionType:
+@distinct
+class FunctionType(NamedTuple):
     inputs: tuple["Type", ...]
     results: tuple["Type", ...]
 
@@ -109,8 +110,8 @@ class FunctionType:
         return f"({', '.join(map(str, self.inputs))}) -> {results}"
 
 
-@dataclass(frozen=True, slots=True)
-class DialectType:
+@distinct
+class DialectType(NamedTuple):
     name: str  # "!llvm.ptr"
     body: str = ""  # "<3>", as written
 
@@ -130,8 +131,8 @@ Type = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class IntegerAttr:
+@distinct
+class IntegerAttr(NamedTuple):
     """Also `true` and `false`, as 1 and 0 of type `i1`."""
 
     value: int
@@ -141,8 +142,8 @@ class IntegerAttr:
         return str(self.value) if self.type == I64 else f"{self.value} : {self.type}"
 
 
-@dataclass(frozen=True, slots=True)
-class StringAttr:
+@distinct
+class StringAttr(NamedTuple):
     value: str
     spelling: str
 
@@ -150,8 +151,8 @@ class StringAttr:
         return self.spelling
 
 
-@dataclass(frozen=True, slots=True)
-class ArrayAttr:
+@distinct
+class ArrayAttr(NamedTuple):
     """Both `[1, 2]` and `array<i64: 1, 2>`."""
 
     elements: tuple["Attribute", ...]
@@ -160,16 +161,16 @@ class ArrayAttr:
         return f"[{', '.join(map(str, self.elements))}]"
 
 
-@dataclass(frozen=True, slots=True)
-class DictionaryAttr:
+@distinct
+class DictionaryAttr(NamedTuple):
     entries: tuple[tuple[str, "Attribute"], ...]
 
     def __str__(self) -> str:
         return "{" + ", ".join(f"{key} = {value}" for key, value in self.entries) + "}"
 
 
-@dataclass(frozen=True, slots=True)
-class OpaqueAttr:
+@distinct
+class OpaqueAttr(NamedTuple):
     """An attribute that is kept as text: floats, symbols, `dense<...>`, a dialect's own."""
 
     text: str
