@@ -29,6 +29,8 @@ from syntax.trees import faults, outline
         ("a.b attributes {\n  my.flag\n} {\n  c.d\n}", ["a.b", ["c.d"]]),
         ("a.b {\n  c.d\n}\nelse {\n  e.f\n}", ["a.b", ["c.d"], ["e.f"]]),
         ("a.b #my.attr<{ %x = c.d }>", ["a.b"]),
+        ("a.b !my.url<http://host> {\n  c.d\n}\ne.f", ["a.b", ["c.d"], "e.f"]),
+        ("a.b !my.pair<i32, // the first\n  f32>\nc.d", ["a.b", "c.d"]),
         ("a.b {\n  word %x\n  other\n}", ["a.b", ["word", "other"]]),
         ("a.b {\n^one(%x: i32):\n  c.d ^two\n^two:\n  e.f\n}", ["a.b", ["^one", "c.d", "^two", "e.f"]]),
         ("a.b {\n  cf.br\n    ^two\n^two: e.f\n}", ["a.b", ["cf.br", "^two", "e.f"]]),

@@ -112,3 +112,14 @@ def test_new_names_avoid_those_in_use():
 
 def test_invalid_realloc_is_refused():
     check_refused(NAME, reallocating("memref<2x2xf32>", "memref<4x2xf32>"), "invalid-realloc")
+
+
+def test_a_dialect_attribute_and_a_spaced_location_are_copied_as_written():
+    tail = '{from = #web.url<http://a%20b>} : memref<8xf32> loc ("a.c":1:2)'
+    text = """
+        func.func @f(%m: memref<4xf32>) {
+          %r = memref.$0realloc %m {from = #web.url<http://a%20b>} : memref<4xf32> to memref<8xf32> loc ("a.c":1:2)
+          return
+        }
+        """
+    assert f"memref.alloc() {tail}" in rewritten(NAME, text)

@@ -83,3 +83,12 @@ func.func @lost(%x: f32) -> f32
 func.func @next(%x: f32) -> f32 {
   return %x : f32
 }
+// -----
+// A dialect's own type or attribute holds no comment, value or block.
+#home = #web.url<http://host/a%20b>
+func.func @f(%page: !web.url<http://host>) -> !web.url<http://host> {
+  %m = memref.alloc() {format = #web.format<%d>} : memref<4xf32>
+  "web.get"(%page) {mask = #web.bits<a^b>, from = #home} : (!web.url<http://host>) -> ()
+  "web.put"(%lost) {format = #web.format<%d>} : (i32) -> () // <- undefined-value
+  return %page : !web.url<http://host>
+}

@@ -9,7 +9,8 @@ from mlir_lens.ir.text import Span, TextEdit, apply_edits, line_start
 
 LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _INDENT = re.compile(r"[ \t]*")
-_COMMENT = re.compile(rf"{lexical.STRING}|({lexical.COMMENT})")
+# Slashes in a string, or in a body such as `!my.url<http://host>`, start no comment.
+_COMMENT = re.compile(rf"{lexical.STRING}|[#!][\w$.]++<[^<>\r\n]*+>|({lexical.COMMENT})")
 _REST_OF_LINE = re.compile(rf"([ \t]*(?:{lexical.COMMENT})?)(\r\n|\r|\n|\Z)")
 _EXPECTATION_OF_LINE_ABOVE = re.compile(r"[ \t]*//[/\s]*expected-[a-z-]+ *@ *(?:above|-[0-9])")
 

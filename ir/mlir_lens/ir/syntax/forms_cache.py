@@ -15,7 +15,7 @@ from mlir_lens.ir.syntax.variants import Sketch, has_variants, sketch_of, varian
 _CAPACITY = 6_000_000
 _ALLOWANCE = 150
 LONGEST_CACHED = 200_000
-_LOCATION = re.compile(r"\bloc\(")
+_LOCATION = re.compile(r"\bloc\s*\(")
 
 
 class Forms:

@@ -6,6 +6,7 @@ from sys import intern
 from typing import NamedTuple
 
 from mlir_lens.ir.dialects.table import Dialects
+from mlir_lens.ir.startup import lazy_regex
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.boundaries import Boundaries, OpenStatement
 from mlir_lens.ir.syntax.form import Fault, Form, Kind, Reading
@@ -38,6 +39,9 @@ _TOKEN = re.compile(
 )
 _COLON = re.compile(r"[ \t]*:")
 _NOT_A_LINE_END = re.compile(r"[^\r\n]")
+_DIALECT_NAME = lazy_regex(r"[#!][\w$.-]+\Z")
+_REST_OF_LINE = lazy_regex(rf"[^\r\n{REGION}{EMPTY_BRACES}]{{1,2000}}")
+_MISLEADING = lazy_regex(rf"{STRING}|([%^]|//)")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _INCOMPLETE = {
     "%": "expected a value's name after `%`",
@@ -154,6 +158,9 @@ class StatementScanner:
                     position = after = at + region.length
                     template.replace(at, after, _stand_in(region))
                     is_cut_short = not region.is_closed
+                elif text[at] == "<" and (body := self._misleading_body(token.start(), at)):
+                    position = after = at + len(body)
+                    template.replace(at, after, _MISLEADING.sub(_without_sigil, body))
                 else:
                     if not brackets:
                         last_group = Span(at, at)
@@ -205,12 +212,26 @@ class StatementScanner:
             return True
         return False
 
+    def _misleading_body(self, name_from: int, opener: int) -> str | None:
+        """The `<...>` of a dialect's type or attribute, if it seems to hold a comment or a name.
+
+        It holds neither: MLIR only pairs the brackets, so `!my.url<http://a%20b>` is valid.
+        """
+        if not _DIALECT_NAME.search(self._text, max(name_from, opener - 200), opener):
+            return None
+        line = _REST_OF_LINE.match(self._text, opener, self._end)
+        body = line[0][: lexical.bracket_end(line[0], 0) or 0] if line else ""
+        return body if any(mark[1] for mark in _MISLEADING.finditer(body)) else None
+
     def _location_start(self, op: OpenStatement, group: Span, template: _Template) -> int:
         """Where the op's text ends without its `loc(...)`, which would make every form unique."""
-        keyword = group.start - len("loc")
-        if keyword <= op.head_end or not self._text.startswith("loc(", keyword):
+        before = self._text[max(op.head_end, group.start - 80) : group.start]
+        if not before.rstrip(" \t").endswith("loc"):
             return group.end
-        if self._text[keyword - 1] not in " \t\r\n)}" or not template.is_plain_from(keyword):
+        keyword = group.start - len(before) + before.rindex("loc")
+        if keyword <= op.head_end or self._text[keyword - 1] not in " \t\r\n)}":
+            return group.end
+        if not template.is_plain_from(keyword):
             return group.end
         while self._text[keyword - 1] in " \t" and template.is_plain_from(keyword - 1):
             keyword -= 1
@@ -229,6 +250,10 @@ class StatementScanner:
         stray = FullStatement(form, (), lead, length, indent, (), "", [Fault(Span(0, 1), problem)])
         stray.volatility = REPAIRED
         return stray
+
+
+def _without_sigil(mark: re.Match[str]) -> str:
+    return "?" if mark[0] in "%^" else mark[0]
 
 
 def _stand_in(region: RegionNode) -> str:
