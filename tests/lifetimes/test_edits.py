@@ -66,6 +66,28 @@ def test_defining_a_callee_changes_the_verdict():
     assert codes(replaced(before, "@renamed", "@release")) == ["use-after-free"]
 
 
+def test_a_callee_that_comes_to_exit_changes_the_verdict():
+    before = parse("""
+        func.func private @abort()
+        func.func @fail() {
+          // func.call @abort() : () -> ()
+          return
+        }
+        func.func @report() {
+          func.call @fail() : () -> ()
+          return
+        }
+        func.func @caller(%b: memref<4xf32>, %c: i1) {
+          scf.if %c {
+            memref.dealloc %b : memref<4xf32>
+            func.call @report() : () -> ()
+          }
+          memref.dealloc %b : memref<4xf32>
+          return
+        }""")
+    assert (codes(before), codes(replaced(before, "// ", ""))) == (["double-free"], [])
+
+
 def test_editing_an_alias_changes_the_verdict():
     after = replaced(parse(CALLER), "memref<4xf32>", "memref<400xf32>")
     assert codes(after) == ["use-after-free", "stack-in-loop"]

@@ -60,6 +60,12 @@ def test_too_many_paths_end_in_silence():
     assert codes(*lines, f"scf.if %any40 {{ {free()} }}", parameters=parameters) == []
 
 
+def test_an_exit_counts_among_many_assertions():
+    assertions = ['cf.assert %d, "in bounds"'] * 100
+    failure = ["scf.if %c {", free(), '"llvm.intr.trap"() : () -> ()', "}"]
+    assert codes(*assertions, *failure, free(), parameters=", %c: i1, %d: i1") == []
+
+
 def test_deeply_nested_loops_end():
     loops = [f"affine.for %i{n} = 0 to 100 {{" for n in range(150)]
     assert codes(free(), use(), *loops, free(), "}" * 150) == ["use-after-free"]

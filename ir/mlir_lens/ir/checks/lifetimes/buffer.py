@@ -176,8 +176,7 @@ class Buffer:
     # Calls
 
     def enter(self, call: Operation, paths: Formula) -> None:
-        if not self.calls:
-            naming = [o for o in call.operands if self.named_at(o) & paths]
+        if not self.calls and (naming := [o for o in call.operands if self.named_at(o) & paths]):
             # A callee that misuses one argument by itself has a warning of its own.
             self._entry = naming[0], self.freed if len(naming) == 1 else None
         self.calls.append(call)

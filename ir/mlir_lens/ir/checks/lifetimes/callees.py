@@ -16,6 +16,9 @@ class Callees:
         self.found: dict[str, Operation] = {}
         # What `slices` has found out about a parameter, within so many calls.
         self.interests: dict[tuple[Value, int], int] = {}
+        # And what `stops` has: the ops of a function, and whether a callee has any.
+        self.stops: dict[Operation, list[Operation]] = {}
+        self.may_stop: dict[tuple[str, int], bool] = {}
         # False once a name has been looked up somewhere else than in `home`.
         self.is_complete = True
         self._of_call: dict[Operation, Operation | None] = {}

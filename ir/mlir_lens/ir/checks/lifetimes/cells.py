@@ -13,6 +13,7 @@ from mlir_lens.ir.checks.lifetimes.formulas import NEVER, Formula
 from mlir_lens.ir.checks.lifetimes.reports import Site
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.slices import Interest, Slice
+from mlir_lens.ir.checks.lifetimes.sources import global_name
 from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.dialects.semantics import Access
 from mlir_lens.ir.model import Operation, Value
@@ -160,10 +161,7 @@ def outside_owner(memory: Memory, function: Operation) -> str | None:
 
 
 def _memory(origin: Value) -> Memory:
-    op = origin.defining_op
-    if op and op.name in semantics.GLOBAL_ADDRESSES:
-        return next((r.text for r in op.form.references if r.text.startswith("@")), origin)
-    return origin
+    return global_name(origin) or origin
 
 
 def _is_local(memory: Memory) -> bool:

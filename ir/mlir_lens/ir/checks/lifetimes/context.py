@@ -5,11 +5,10 @@ from mlir_lens.ir.analysis.dominance import dominates
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.checks.lifetimes.reports import Reports, arm_taken, edge_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
-from mlir_lens.ir.dialects import integers, lifetimes
 from mlir_lens.ir.dialects.semantics import Control
 from mlir_lens.ir.model import Block, Operation, Value
 
-_MOST_DOMINATORS, _MOST_STOPS = 16, 32
+_MOST_DOMINATORS = 16
 
 
 def learn(block: Block, scalars: Scalars, reports: Reports) -> None:
@@ -47,17 +46,14 @@ def _learn_branches(block: Block, scalars: Scalars, reports: Reports) -> None:
         number = flow.immediate_dominators[number]
 
 
-def learn_assertions(root: Value, scalars: Scalars, candidates: list[Operation]) -> None:
-    """Add those that have been passed by the time the root is defined."""
-    for op in candidates:
-        if op.name in integers.ASSERTIONS and op.operands and dominates(op, root.holder):
-            scalars.assume(scalars.truth(op.operands[0]))
-
-
-def stops(function: Operation | None) -> list[Operation]:
-    """Its assertions and the calls that end the program, if they are few enough to follow."""
-    if function is None:
-        return []
-    names = integers.ASSERTIONS | lifetimes.EXITING_FUNCTIONS
-    found = function.section.remembered(("stops", function), lambda: list(function.walk(names)))
-    return found if len(found) <= _MOST_STOPS else []
+def passed_before(root: Value, stops: list[Operation]) -> list[Operation]:
+    """The stops, or the ifs around them, that have run by the time the root is defined."""
+    found = []
+    for stop in stops:
+        for op in (stop, *stop.ancestors()):
+            if op is not stop and control_of(op) not in (Control.ONCE, Control.CHOICE):
+                break
+            if dominates(op, root.holder):
+                found.append(op)
+                break
+    return list(dict.fromkeys(found))

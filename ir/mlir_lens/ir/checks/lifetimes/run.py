@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from mlir_lens.ir.analysis import forwarding
 from mlir_lens.ir.analysis.arithmetic import integer_width
-from mlir_lens.ir.analysis.calls import callee_name
 from mlir_lens.ir.analysis.structure import control_of, enclosing_function, is_function, is_loop
 from mlir_lens.ir.analysis.trip_counts import trip_count
 from mlir_lens.ir.checks.lifetimes import context, iteration
@@ -21,6 +20,7 @@ from mlir_lens.ir.checks.lifetimes.reports import arm_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.screening import MAX_CALLS
 from mlir_lens.ir.checks.lifetimes.slices import Interest, Slice
+from mlir_lens.ir.checks.lifetimes.stops import never_returns, stops
 from mlir_lens.ir.checks.lifetimes.terms import Term, hidden
 from mlir_lens.ir.dialects import integers, lifetimes
 from mlir_lens.ir.dialects.semantics import CALLS, Control
@@ -52,10 +52,9 @@ class Run:
             owner if owner and is_function(owner) else enclosing_function(root.holder)
         ]
         context.learn(block, self._scalars, buffer.reports)
-        stops = context.stops(self._functions[0])
-        context.learn_assertions(root, self._scalars, stops)
-        for stop in stops:
-            self._slice.add(stop)
+        for earlier in context.passed_before(root, self._watch_stops()):
+            self._scalars.assume((yield from self._op(earlier, ALWAYS)))
+        buffer.handed_on = NEVER  # it did not exist yet
         if op:
             self._slice.add(op)
         buffer.bind(root, ALWAYS, ALWAYS)
@@ -74,6 +73,14 @@ class Run:
             flow = yield from self._resume(owner, block.region, flow)
             self._bind(owner.results, flow)
             block, after, paths = owner.block, owner.index, flow.paths
+
+    def _watch_stops(self) -> list[Operation]:
+        """Those of the function that the run has just entered."""
+        found = stops(self._functions[-1], self._callees)
+        for stop in found:
+            if self._slice.interest.get(stop) is not Interest.CHANGES:
+                self._slice.add(stop)
+        return found
 
     # Regions and blocks
 
@@ -135,28 +142,36 @@ class Run:
             if interest is Interest.HANDS_ON and is_loop(op):
                 buffer.handed_on |= paths
                 return paths
-        callee = self._callees.with_body(op)
-        if callee and (given := self._given(op, callee, paths)):
+        callee = self._callee_to_follow(op)
+        if callee and (given := self._given(op, paths)):
             return (yield from self._call(op, callee, paths, given))
         if op.name in integers.ASSERTIONS and op.operands:
             self._scalars.assume(~paths | self._scalars.truth(op.operands[0]))
-        elif not callee and callee_name(op) in lifetimes.EXITING_FUNCTIONS:
+        elif never_returns(op, self._callees):
             return NEVER
         buffer.run(op, paths)
+        if callee and op in stops(self._functions[-1], self._callees):
+            # Like an assertion, so that later faults need not spell out that it returned.
+            returning = yield from self._call(op, callee, paths, NEVER)
+            self._scalars.assume(~paths | returning)
+            return returning and paths
         if not op.form.regions:
             return paths
         flow = yield from self._regions(op, paths)
         self._bind(op.results, flow)
         return flow.paths
 
-    def _given(self, call: Operation, callee: Operation, paths: Formula) -> Formula:
-        """The paths on which a call that can be followed is given the buffer."""
-        if callee in self._functions or len(self._functions) > MAX_CALLS or call.form.successors:
-            return NEVER
+    def _callee_to_follow(self, op: Operation) -> Operation | None:
+        callee = self._callees.with_body(op)
+        if callee is None or callee in self._functions or len(self._functions) > MAX_CALLS:
+            return None
+        return None if op.form.successors or op.name == lifetimes.ASYNC_CALL else callee
+
+    def _given(self, call: Operation, paths: Formula) -> Formula:
+        """The paths on which the call is given the buffer."""
         given = NEVER
-        if call.name != lifetimes.ASYNC_CALL:
-            for operand in call.operands:
-                given |= self.buffer.named_at(operand)
+        for operand in call.operands:
+            given |= self.buffer.named_at(operand)
         return given & paths
 
     def _call(
@@ -165,6 +180,7 @@ class Run:
         buffer, frees = self.buffer, len(self.buffer.frees)
         buffer.enter(call, paths)
         self._functions.append(callee)
+        self._watch_stops()
         self._scalars.call(call, callee)
         flow = yield from self._region(callee.regions[0], Flow(paths, self._passed(call.operands)))
         self._functions.pop()

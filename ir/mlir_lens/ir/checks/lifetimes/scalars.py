@@ -15,7 +15,7 @@ from mlir_lens.ir.analysis.sizes import dimensions
 from mlir_lens.ir.analysis.structure import control_of, is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, Formula, Formulas
-from mlir_lens.ir.checks.lifetimes.sources import source_of
+from mlir_lens.ir.checks.lifetimes.sources import unknown_from
 from mlir_lens.ir.checks.lifetimes.terms import Source, Term, Terms, Unknown, hidden
 from mlir_lens.ir.dialects import integers, lifetimes, semantics
 from mlir_lens.ir.dialects.semantics import Control
@@ -251,7 +251,7 @@ class Scalars:
                 return self._carried(value, owner, width)
         if op and (callee := self._callees.with_body(op)):
             return self._returned(op, callee, value.index)
-        return Unknown(source_of(op) if op else Source.HIDDEN, width)
+        return unknown_from(op, width, self._callees) if op else hidden(width)
 
     def _is_around_start(self, argument: Value) -> bool:
         """Whether its block heads a loop that the run starts in, and not one that has ended."""

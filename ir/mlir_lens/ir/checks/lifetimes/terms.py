@@ -26,6 +26,7 @@ class Source(Enum):
 class Unknown:
     source: Source
     width: int
+    topic: Hashable = None  # two that share one may be the same question, asked twice
     height: int = 0
 
 

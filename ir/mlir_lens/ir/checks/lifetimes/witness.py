@@ -32,7 +32,8 @@ class Witnesses:
             if is_trusting or self._may_assume(case):
                 part = formulas.of_case(case)
                 for whole in islice(formulas.cases(part & context), _CONTEXTS):
-                    if all(map(self._has_inputs, self._groups(case, whole))):
+                    is_free = is_trusting or not self._asks_again(case, whole)
+                    if is_free and all(map(self._has_inputs, self._groups(case, whole))):
                         return part
         return NEVER
 
@@ -61,6 +62,13 @@ class Witnesses:
         unknowns = {unknown for test in case for unknown in self._unknowns_in(test)}
         sources = Counter(unknown.source for unknown in unknowns)
         return len(unknowns) == 1 if sources[Source.VERDICT] else sources[Source.DATA] <= 1
+
+    def _asks_again(self, case: dict[int, bool], whole: dict[int, bool]) -> bool:
+        """Whether what is known to hold may have answered a test of the case under another name."""
+        own = {unknown for test in case for unknown in self._unknowns_in(test)}
+        topics = {unknown.topic for unknown in own} - {None}
+        known = (unknown for test in whole for unknown in self._unknowns_in(test))
+        return bool(topics) and any(u.topic in topics and u not in own for u in known)
 
     def _unknowns_in(self, test: int) -> list[Unknown]:
         if test not in self._unknowns:
