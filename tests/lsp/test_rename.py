@@ -116,6 +116,31 @@ def test_symbol_may_not_hide_one_from_outside_an_unknown_op(editor):
         renamed(buffer, "outer")
 
 
+@pytest.mark.parametrize("mention", ["my.call @far", "my.use %x, @far", "%y = my.op {to = @far}"])
+def test_symbol_may_not_take_the_name_of_one_from_another_file(editor, mention):
+    buffer = editor.open(f"func.func private @$0near()\nfunc.func @f(%x: i1) {{\n  {mention}\n}}")
+    with pytest.raises(JsonRpcException, match="is taken, on line 3"):
+        renamed(buffer, "far")
+
+
+MODULE = """\
+func.func private @outer()
+module attributes {my.entry = @main} {
+  func.func private @main()
+}"""
+
+
+@pytest.mark.parametrize("cursor", ["= @m$0ain", "private @m$0ain"])
+def test_rename_of_a_symbol_that_its_module_names(editor, cursor):
+    assert renamed(at(editor, cursor, MODULE), "start") == MODULE.replace("@main", "@start")
+
+
+@pytest.mark.parametrize(("cursor", "name"), [("@o$0uter", "main"), ("= @m$0ain", "outer")])
+def test_what_a_module_names_stays_the_same(editor, cursor, name):
+    with pytest.raises(JsonRpcException, match="is taken"):
+        renamed(at(editor, cursor, MODULE), name)
+
+
 @pytest.mark.parametrize(
     ("cursor", "name"),
     [("%bef$0ore", "a b"), ("%bef$0ore", "1a"), ("#$0a", "my.attr"), ("@$0f", "")],

@@ -10,6 +10,7 @@ from mlir_lens.ir.model import Block, Value
 from mlir_lens.ir.syntax import lexical
 from mlir_lens.ir.syntax.form import Kind
 from mlir_lens.ir.text import line_end, line_start
+from mlir_lens.server.lsp.traversal import statements
 
 # An operation here is the definition of a symbol or of an alias.
 Referent = Value | Block | Operation
@@ -85,6 +86,15 @@ def spelled(snapshot: Snapshot, text: str, scope: Span) -> Iterator[Name]:
             yield from (name for name in _names(token, statement) if name.text == text)
 
 
+def resolved(user: Operation, reference: str) -> Operation | None:
+    """A symbol table's own attributes may name what is in it: `module attributes {entry = @f}`."""
+    found = user.resolve(reference)
+    if found is None and user.spec and user.spec.is_symbol_table and user.regions:
+        inner = next(statements(user.regions[0]), None)
+        return inner and inner.resolve(reference)
+    return found
+
+
 def group_of(value: Value) -> list[Value]:
     """All results that share its name."""
     op = value.defining_op
@@ -95,6 +105,11 @@ def group_of(value: Value) -> list[Value]:
 
 def defines_symbol(op: Operation) -> bool:
     return op.symbol is not None and _settled(op) == op
+
+
+def is_guess(definition: Operation) -> bool:
+    """Whether the symbol that it seems to define may as well be one that it uses."""
+    return not (definition.spec or definition.regions or definition.is_generic)
 
 
 def symbol_spelling(name: str) -> str:
@@ -125,7 +140,7 @@ def _names(token: re.Match[str], statement: Operation) -> Iterator[Name]:
         for part in _SYMBOL.finditer(text):
             where = Span(span.start + part.start(), span.start + part.end())
             is_own = statement.symbol and where == defining_span(statement)
-            found = statement if is_own else statement.resolve(text[: part.end()])
+            found = statement if is_own else resolved(statement, text[: part.end()])
             yield Name(lexical.symbol_name(part[0]), where, statement, found and _settled(found))
     else:
         yield Name(text, span, statement, statement.section.root.symbol(text))
@@ -133,7 +148,7 @@ def _names(token: re.Match[str], statement: Operation) -> Iterator[Name]:
 
 def _settled(op: Operation) -> Operation:
     """An unknown `my.call @f` looks like a definition. It is none if `@f` is defined around it."""
-    if op.spec or op.regions or op.is_generic or not op.symbol:
+    if not op.symbol or not is_guess(op):
         return op
     for region in (op.region, *(ancestor.region for ancestor in op.ancestors())):
         other = region.symbol(op.symbol)

@@ -119,6 +119,18 @@ def _rival_symbols(
         if user and not is_nested and (other := user.resolve(names.symbol_spelling(new))):
             yield names.defining_span(other)
     for name in names.spelled(snapshot, new, symbol.region.span):
-        is_hidden = name.definition and not symbol.region.span.covers(name.definition)
-        if name.definition and is_hidden and not snapshot.text.endswith("::", 0, name.span.start):
+        if snapshot.text.endswith("::", 0, name.span.start):
+            continue
+        if name.definition and not symbol.region.span.covers(name.definition):
             yield name.definition
+        elif _would_come_to_mean(symbol, name):
+            yield name.span
+
+
+def _would_come_to_mean(symbol: Operation, name: names.Name) -> bool:
+    """A name that stands for something in another file, or inside the op that mentions it."""
+    user, other = name.statement, name.referent
+    if isinstance(other, Operation) and not names.is_guess(other):
+        is_from_inside = other.parent_op == user
+        return is_from_inside and user.region == symbol.region
+    return names.resolved(user, names.symbol_spelling(symbol.symbol or "")) == symbol
