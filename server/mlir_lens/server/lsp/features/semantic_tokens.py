@@ -43,7 +43,8 @@ LEGEND = types.SemanticTokensLegend(list(_PATTERNS), ["declaration"])
 
 _LONGEST_LINE = 10_000  # the rest is a large constant, which editors do not colour either
 _RESULTS = re.compile(rf"(?:{lexical.VALUE}(?::[0-9]+)?[ \t]*,?[ \t]*)++=")
-_DECLARES = re.compile(r":|[ \t]*=(?!=)")
+_LABEL = re.compile(rf"{lexical.BLOCK}(?:\([^^]*\))?[ \t]*:")
+_ASSIGNED = re.compile(r"[ \t]*=(?!=)")
 _NUMBERS_PER_TOKEN = 5
 _result_ids = count(1)
 
@@ -107,18 +108,29 @@ def _tokens(positions: Positions, number: int) -> Iterator[tuple[int, int, int, 
     start, end = positions.line_span(number)
     line = positions.text[start : min(end, start + _LONGEST_LINE)]
     indent = len(line) - len(line.lstrip(" \t\ufeff"))
-    results = _RESULTS.match(line, indent)
-    results_end, is_ascii = results.end() if results else 0, line.isascii()
+    head = _RESULTS.match(line, indent) or _LABEL.match(line, indent)
+    head_end, is_ascii = head.end() if head else 0, line.isascii()
     for token in _TOKEN.finditer(line):
         first, last = token.span()
         sigil = line[first]
         if sigil == "%":
-            declares = last < results_end or _DECLARES.match(line, last) is not None
+            declares = last < head_end or _is_argument(line, first, last)
+        elif sigil == "^":
+            declares = last < head_end
         else:
-            declares = first == indent and (sigil == "^" or (sigil in "#!" and "=" in line))
+            declares = first == indent and sigil in "#!" and "=" in line
         if not is_ascii:
             first, last = (
                 positions.width(start, start + first),
                 positions.width(start, start + last),
             )
         yield first, last - first, (token.lastindex or 1) - 1, int(declares)
+
+
+def _is_argument(line: str, first: int, last: int) -> bool:
+    """`%i = ` in an op's head, or `%a:` in a signature. Not `return %a:` or `^next(%a: i1)`."""
+    if not line.startswith(":", last):
+        return _ASSIGNED.match(line, last) is not None
+    before = line[:first].lstrip()
+    is_listed = "(" in before or before[:1] in ("", "%")
+    return is_listed and "^" not in before
