@@ -93,6 +93,55 @@ def test_op_names_and_types(editor, typed, first):
     assert labels(editor, typed)[0] == first
 
 
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("%x = memref.alloc() {$0} : !row", ["alignment"]),
+        ("%x = memref.alloc() {al", ["alignment"]),
+        ("%x = memref.load %arg[%first] {nontemporal = true, ", ["alignment"]),
+        ("%x = memref.load %arg[%first] {nontemporal = tru", ["true"]),
+        ("%x = my.op attributes {", []),
+        ("%x = my.op {a = 1 : inde", ["index"]),
+        ("%x = my.op {a = 1, m = ma", ["affine_map", "#map"]),
+        ("%x = arith.constant ", ["true", "false", "dense", "dense_resource", "sparse"]),
+        ("%x = memref.alloc() : memref<4xf32, ", ["strided", "affine_map", "#map"]),
+        ("%x = arith.addf %a, %a fastmath<", []),
+        ("%x = affine.apply affine_map<(d0) -> (", []),
+        ("%x = my.op : !my.box<tens", ["tensor"]),
+    ],
+)
+def test_attributes_and_what_stands_in_brackets(editor, typed, expected):
+    assert labels(editor, typed) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [("#m = aff$0", ["affine_map", "affine_set"]), ("!t = tens$0", ["tensor"])],
+)
+def test_definition_of_an_alias(editor, source, expected):
+    assert [i["label"] for i in editor.open(source).at_cursor("completion")["items"]] == expected
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " // é: {\n"])
+@pytest.mark.parametrize(
+    ("typed", "first"),
+    [
+        ("%x = arith.addi %first,|    ", "%loop"),
+        ("%x = arith.addi %first,|    %first :|    ind", "index"),
+        ("%x = call @f(%arg, %flag) : (|    mem", "memref"),
+        ("cf.br ^next|^next:|  mem", "memref.alloc"),
+        ("scf.if %flag {|    mem", "memref.alloc"),
+    ],
+)
+def test_a_statement_goes_on_after_an_unfinished_line(editor, typed, first, line_end):
+    assert labels(editor, typed.replace("|", line_end))[0] == first
+
+
+def test_a_region_on_one_line_is_no_dictionary(editor):
+    assert labels(editor, "scf.if %flag { memref.dealloc$0 }")[0] == "memref.dealloc"
+    assert labels(editor, "scf.if %flag { memref.dealloc %arg : mem$0 }")[0] == "memref"
+
+
 def test_long_list_is_cut_and_says_so(editor):
     found = editor.open("$0").at_cursor("completion")
     assert found["isIncomplete"] and len(found["items"]) == 300

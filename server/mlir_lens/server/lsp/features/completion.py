@@ -1,7 +1,7 @@
-"""Completion: values that dominate the cursor, blocks, symbols, aliases, op names and types."""
+"""Completion: dominating values, blocks, symbols, aliases, op names, types and attributes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from lsprotocol import types
 
 from mlir_lens.ir import Operation, Snapshot, Span
 from mlir_lens.ir.analysis.visibility import values_at
+from mlir_lens.ir.dialects.spec import OpSpec
 from mlir_lens.ir.dialects.table import is_upstream
 from mlir_lens.ir.model import Region, index
 from mlir_lens.ir.syntax import lexical
@@ -31,13 +32,24 @@ _SCALARS = (
     " f6E3M2FN f4E2M1FN none"
 )
 _CONTAINERS = ("memref", "tensor", "vector", "complex", "tuple")
+_LAYOUTS = ("strided", "affine_map")
+_ATTRIBUTES = (
+    "dense", "true", "false", "array", "affine_map", "affine_set", "strided", "dense_resource",
+    "sparse", "unit", "loc", "distinct",
+)  # fmt: skip
+_CONSTANTS = ("true", "false", "dense", "dense_resource", "sparse")
 
 _INERT = re.compile(rf'{lexical.STRING}|(//|"(?![\w$.]*\Z))')
 _TYPED = re.compile(r"(?:%[\w$.-]++#[0-9]*+|[%^#!][\w$.-]*+|@?[\w$.]*+)\Z", re.ASCII)
 _STATEMENT_START = re.compile(r'(?:^|[{}]|^\s*%[^=(){}]*=|^\s*\^.*:(?=\s))[\s\ufeff]*"?\Z')
 _LABEL_ARGUMENTS = re.compile(r"\s*\^.*\([^)]*\Z")
 # Before the colon, `to` and its kin lead to a value, as in `%i = %first to %last`.
-_TYPE_START = re.compile(r"(?::|->|:[^%=]*(?:,|\b(?:to|into|from)))\s*\(?\Z|<\Z")
+_TYPE_START = re.compile(r"(?::|->|:[^%=]*(?:,|\b(?:to|into|from)))\s*\(?\s*\Z")
+_UNFINISHED = re.compile(r"(?!\s*\^).*(?:[,:(\[<]|->)\s*")
+_ALIAS_START = re.compile(r"[\s\ufeff]*([#!])[\w$-]+\s*=\s*")
+_DICTIONARY_START = re.compile(r"(?:\battributes\s*|<)\{\Z")
+_ENTRY = re.compile(rf"\s*{lexical.WORD}\s*[=,]")
+_BRACKET = re.compile(rf"{lexical.STRING}|->|[<>]=|([!#]?[\w$.]*+<|[(\[{{])|([)\]}}>])")
 _SHAPE = re.compile(r"(?:[0-9]*+x)*+")
 _OUTER_SYMBOLS = re.compile(rf"(?:{lexical.SYMBOL}::)+\Z")
 
@@ -51,14 +63,16 @@ class _Item(NamedTuple):
 
 def complete(document: Document, params: types.CompletionParams) -> dict[str, Any] | None:
     offset = document.positions.offset(params.position)
-    line_start = document.positions.line_start(document.positions.line_of(offset))
+    number = document.positions.line_of(offset)
+    line_start = document.positions.line_start(number)
     line = document.text[max(line_start, offset - _LOOK_BEHIND) : offset]
     if any(token[1] for token in _INERT.finditer(line)):
         return None  # in a comment or a string
     typed = next(_TYPED.finditer(line))[0]
     before = line[: len(line) - len(typed)]
-    if before.endswith(tuple("<?*]")) and (shape := _SHAPE.match(typed)) and shape[0]:
-        before, typed = "<", typed[shape.end() :]
+    if before.endswith(tuple("<?*]")) and (shape := _SHAPE.match(typed)):
+        before, typed = before + shape[0], typed[shape.end() :]
+    before = _continued(document, number) + before
     matches = matcher(typed)
     items = _candidates(document.snapshot, offset, before, typed)
     found = list(islice((item for item in items if matches(item.label)), _MOST_NAMES + 1))
@@ -72,23 +86,105 @@ def complete(document: Document, params: types.CompletionParams) -> dict[str, An
     }
 
 
+def _continued(document: Document, number: int) -> str:
+    """The lines above this one that end in the middle of a statement, joined."""
+    joined = ""
+    for above in reversed(range(number)):
+        start, end = document.positions.line_span(above)
+        if len(joined) + end - start > _LOOK_BEHIND:
+            break
+        line = _INERT.sub(lambda token: "\n" if token[1] else '""', document.text[start:end])
+        code = line.partition("\n")[0]
+        if not _UNFINISHED.fullmatch(code):
+            break
+        joined = f"{code} {joined}"
+    return joined
+
+
 def _candidates(snapshot: Snapshot, offset: int, before: str, typed: str) -> Iterator[_Item]:
     """The likeliest first."""
-    region = region_at(snapshot, offset)
+    region, start = region_at(snapshot, offset), offset - len(typed)
     match typed[:1]:
         case "%":
-            return _values(region, offset, offset - len(before) - len(typed))
+            return _values(region, offset, start - len(before))
         case "^":
             return _blocks(region)
         case "@":
             return _symbols(snapshot, region, offset, before)
         case "#" | "!":
             return _aliases(region, typed[0])
+    opener, inside = _open_bracket(before)
+    if opener.endswith("<"):
+        return _parameters(region, opener, inside, typed)
+    if opener == "{":
+        spec = _spec_before(snapshot, start - len(inside))
+        if _is_dictionary(spec, before.removesuffix(inside), inside):
+            return _dictionary(region, spec, inside, typed)
+    if alias := _ALIAS_START.fullmatch(before):
+        return _types(region, typed) if alias[1] == "!" else _attributes(region)
+    spec = _spec_before(snapshot, start - len(before) + len(before.rstrip()))
+    if spec and "ConstantLike" in spec.traits and before.rstrip().endswith(spec.name):
+        return _words(_CONSTANTS)
     if _STATEMENT_START.search(before) and not _LABEL_ARGUMENTS.match(before):
         return _op_names(snapshot, region, typed)
     if _TYPE_START.search(before):
-        return chain(_types(typed), _aliases(region, "!"))
-    return _values(region, offset, offset - len(before) - len(typed))
+        return _types(region, typed)
+    return _values(region, offset, start - len(before))
+
+
+def _spec_before(snapshot: Snapshot, offset: int) -> OpSpec | None:
+    """By its name, since an op that is half-typed is read as unknown."""
+    op = snapshot.statement_at(max(0, offset - 1))
+    return snapshot.dialects.lookup(op.name) if op else None
+
+
+def _open_bracket(before: str) -> tuple[str, str]:
+    """The innermost, such as `(` or `memref<`, and what follows it. Affine syntax is one piece."""
+    opened: list[re.Match[str]] = []
+    for token in _BRACKET.finditer(before):
+        if token[1]:
+            opened.append(token)
+        elif token[2] and opened:
+            opened.pop()
+    opener = next((t for t in opened if t[0].startswith("affine_")), opened[-1] if opened else None)
+    return (opener[0], before[opener.end() :]) if opener else ("", before)
+
+
+def _parameters(region: Region, opener: str, inside: str, typed: str) -> Iterator[_Item]:
+    """What may stand between angle brackets."""
+    name = opener.removesuffix("<")
+    if name == "memref" and "," in inside:
+        return chain(_words(_LAYOUTS), _aliases(region, "#"))
+    if name == "tensor" and "," in inside:
+        return _aliases(region, "#")
+    takes_types = name in (*_CONTAINERS, "array", "") or name.startswith("!")
+    return _types(region, typed) if takes_types else iter(())
+
+
+def _is_dictionary(spec: OpSpec | None, through_brace: str, inside: str) -> bool:
+    """Or else the brace opens a region."""
+    if spec and not spec.regions:
+        return True
+    return bool(_DICTIONARY_START.search(through_brace) or _ENTRY.match(inside))
+
+
+def _dictionary(region: Region, spec: OpSpec | None, inside: str, typed: str) -> Iterator[_Item]:
+    last = inside.rstrip()[-1:]
+    if last == "=":
+        return _attributes(region)
+    if last == ":":
+        return _types(region, typed)
+    given = re.findall(lexical.WORD, inside)
+    declared = spec.attributes if spec and last in ("", ",") else ()
+    return (_Item(name, _Kinds.Property) for name in declared if name not in given)
+
+
+def _attributes(region: Region) -> Iterator[_Item]:
+    return chain(_words(_ATTRIBUTES), _aliases(region, "#"))
+
+
+def _words(words: Iterable[str]) -> Iterator[_Item]:
+    return (_Item(word, _Kinds.Keyword) for word in words)
 
 
 def _values(region: Region, offset: int, line_start: int) -> Iterator[_Item]:
@@ -171,9 +267,9 @@ def _op_names(snapshot: Snapshot, region: Region, typed: str) -> Iterator[_Item]
         yield _Item(label, _Kinds.Method, detail, spec.documentation if spec else "")
 
 
-def _types(typed: str) -> Iterator[_Item]:
+def _types(region: Region, typed: str) -> Iterator[_Item]:
     labels = sorted((*_CONTAINERS, *_SCALARS.split()), key=lambda name: not name.startswith(typed))
-    return (_Item(label, _Kinds.TypeParameter) for label in labels)
+    return chain((_Item(label, _Kinds.TypeParameter) for label in labels), _aliases(region, "!"))
 
 
 def _converted(
