@@ -1,6 +1,7 @@
 """Each line of `cases/` that ends in `// <- CODE` gets that warning, and no other line gets any."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,11 @@ def test_generic_form_gets_the_same_warnings(path):
     verify(text)
     generic = mlir_opt(text, "--mlir-print-op-generic")
     assert [code for _, code in sorted(reported(generic))] == [c for _, c in sorted(marked(text))]
+
+
+@pytest.mark.parametrize("name", ["counters", "data", "stops"])
+def test_lowering_to_branches_adds_no_warning(name):
+    text = Path(__file__).with_name("cases").joinpath(f"{name}.mlir").read_text()
+    lowered = mlir_opt(text, "--lower-affine", "--convert-scf-to-cf")
+    found, due = (Counter(code for _, code in each) for each in (reported(lowered), marked(text)))
+    assert found <= due

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.loops import BranchLoop, LoopNest, loop_nest, narrows_of, nearest_exits
@@ -12,6 +13,7 @@ from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, NEVER, Formula, TooCo
 from mlir_lens.ir.checks.lifetimes.reports import edge_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.slices import Slice
+from mlir_lens.ir.checks.lifetimes.steering import Steering
 from mlir_lens.ir.dialects.lifetimes import DEAD_ENDS
 from mlir_lens.ir.model import Block, Operand, Operation, Region
 from mlir_lens.ir.steps import Steps
@@ -29,6 +31,7 @@ class Runner(NamedTuple):
     buffer: Buffer
     scalars: Scalars
     slice: Slice
+    steering: Steering
     # Runs a block's ops after a position, or binds its arguments first; returns the paths left.
     run_block: Callable[[Block, Flow, int | None], Steps[Formula]]
     passed: Callable[[Sequence[Operand]], list[Passed]]
@@ -106,7 +109,9 @@ class Blocks:
         flow = self._waiting.pop(part.head, Flow())
         if is_resuming or not part.blocks.isdisjoint(self._waiting):
             flow = yield from iterate(flow, None)  # some paths enter in the middle
-        yield from iteration.open_ended(flow, iterate, self._runner.buffer, self._runner.scalars)
+        runner, head = self._runner, self._region.block(part.head)
+        is_steered = partial(runner.steering.is_steered, head, part.blocks)
+        yield from iteration.open_ended(flow, iterate, is_steered, runner.buffer, runner.scalars)
 
     def _block(self, number: int) -> Steps[None]:
         flow = self._waiting.pop(number, None)

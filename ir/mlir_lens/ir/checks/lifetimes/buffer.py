@@ -48,6 +48,7 @@ class Buffer:
         self.handed_on = NEVER  # someone else may free it
         self._released = NEVER  # its allocation scope has ended
         self._reported = NEVER  # later uses would repeat a warning
+        self._sound: set[Site] = set()  # accesses that have run without a fault
         self._entry: tuple[Operand, Formula | None] | None = None
 
     def named_by(self, value: Value | None) -> Formula:
@@ -200,12 +201,17 @@ class Buffer:
         return self._entry[1] if self._entry and self._entry[1] is not None else self.freed
 
     def _access(self, site: Site, verb: str, naming: Formula, paths: Formula) -> None:
-        if faulty := (naming & self._freed_before()) - self._reported:
-            # If the op is wrong whenever it runs, it need not be shown that it can run.
-            is_trusting = faulty is paths and not self._witnesses.hides(self.freed)
-            if found := self._first_free(faulty, is_trusting):
-                self.reports.use_after_free(site, verb, *found)
-                self._reported |= faulty
+        faulty = (naming & self._freed_before()) - self._reported
+        if not faulty:
+            self._sound.add(site)
+            return
+        # If the op is wrong whenever it runs, it need not be shown that it can run.
+        is_trusting = faulty is paths and not self._witnesses.hides(self.freed)
+        if site in self._sound and self._witnesses.hides(paths):
+            is_trusting = False  # it may run only in the iteration in which it was sound
+        if found := self._first_free(faulty, is_trusting):
+            self.reports.use_after_free(site, verb, *found)
+            self._reported |= faulty
 
     def _free(self, site: Site, paths: Formula) -> None:
         if self.is_stack:

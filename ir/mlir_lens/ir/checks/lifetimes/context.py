@@ -11,10 +11,13 @@ from mlir_lens.ir.model import Block, Operation, Value
 _MOST_DOMINATORS = 16
 
 
-def learn(block: Block, scalars: Scalars, reports: Reports) -> None:
-    """Add what must hold for the block to run at all to the context of the scalars."""
+def learn(block: Block, exiting: set[Block], scalars: Scalars, reports: Reports) -> None:
+    """Add what must hold for the block to run at all to the context of the scalars.
+
+    No path comes through the `exiting` blocks, which end the program.
+    """
     while True:
-        _learn_branches(block, scalars, reports)
+        _learn_branches(block, exiting, scalars, reports)
         region, owner = block.region, block.parent_op
         if owner is None or is_function(owner):
             return
@@ -29,12 +32,12 @@ def learn(block: Block, scalars: Scalars, reports: Reports) -> None:
         block = owner.block
 
 
-def _learn_branches(block: Block, scalars: Scalars, reports: Reports) -> None:
+def _learn_branches(block: Block, exiting: set[Block], scalars: Scalars, reports: Reports) -> None:
     region, flow, number = block.region, control_flow(block.region), block.index
     for _ in range(_MOST_DOMINATORS):
         if number == 0:
             return
-        before = flow.predecessors[number]
+        before = [n for n in flow.predecessors[number] if region.block(n) not in exiting]
         branch = region.block(before[0]).last if len(before) == 1 else None
         if branch and len(successors := branch.successors) > 1:
             for successor, arm in zip(
@@ -43,7 +46,7 @@ def _learn_branches(block: Block, scalars: Scalars, reports: Reports) -> None:
                 if successor.block and successor.block.index == number:
                     scalars.assume(arm)
                     reports.approach.append((edge_taken(successor), successor.block))
-        number = flow.immediate_dominators[number]
+        number = before[0] if len(before) == 1 else flow.immediate_dominators[number]
 
 
 def passed_before(root: Value, stops: list[Operation]) -> list[Operation]:

@@ -26,6 +26,7 @@ def counted(
     counter: Term | None,
     flow: Flow,
     body: Callable[[Term, Flow], Steps[Flow]],
+    is_steered: Callable[[], bool],
     buffer: Buffer,
     scalars: Scalars,
 ) -> Steps[Flow]:
@@ -53,6 +54,8 @@ def counted(
             flow, counter = _skipped(flow, history, between, skips, scalars), last
             if has_branches:
                 buffer.handed_on |= flow.paths & skips  # one of those iterations may free it
+            if flow.paths & skips and is_steered():
+                flow = _lose_track(flow, skips, buffer, scalars)
         noted = len(reports.decisions)
         flow = yield from body(counter, flow)
         has_branches |= len(reports.decisions) > noted
@@ -91,7 +94,11 @@ def _skipped(
 
 
 def open_ended(
-    flow: Flow, iterate: Callable[[Flow, int | None], Steps[Flow]], buffer: Buffer, scalars: Scalars
+    flow: Flow,
+    iterate: Callable[[Flow, int | None], Steps[Flow]],
+    is_steered: Callable[[], bool],
+    buffer: Buffer,
+    scalars: Scalars,
 ) -> Steps[None]:
     """For a loop that runs until a test says so; `iterate` returns the paths that go round.
 
@@ -112,7 +119,27 @@ def open_ended(
             else now
             for now, before in zip(flow.values, previous.values, strict=False)
         ]
-        yield from iterate(Flow(paths, values), len(scalars.formulas.tested))
+        flow = Flow(paths, values)
+        if is_steered():
+            flow = _lose_track(flow, paths, buffer, scalars)
+        yield from iterate(flow, len(scalars.formulas.tested))
+
+
+def _lose_track(flow: Flow, skips: Formula, buffer: Buffer, scalars: Scalars) -> Flow:
+    """Any of the iterations that are left out may free the buffer, replace it or set a flag."""
+    paths = flow.paths & skips
+    buffer.handed_on |= paths
+    for cell in buffer.cells.holding:
+        buffer.cells.holding[cell] -= paths
+    values = [
+        passed._replace(naming=passed.naming - paths)
+        if passed.number is None
+        else passed._replace(
+            number=scalars.terms.choose(paths, hidden(passed.width or 64), passed.number)
+        )
+        for passed in flow.values
+    ]
+    return Flow(flow.paths, values)
 
 
 def _state(flow: Flow, buffer: Buffer, scalars: Scalars) -> _State:

@@ -5,6 +5,7 @@ of such sets. Only loops and calls run ops more than once. A run pauses before e
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from mlir_lens.ir.analysis import forwarding
 from mlir_lens.ir.analysis.arithmetic import integer_width
@@ -20,6 +21,7 @@ from mlir_lens.ir.checks.lifetimes.reports import arm_taken
 from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.screening import MAX_CALLS
 from mlir_lens.ir.checks.lifetimes.slices import Interest, Slice
+from mlir_lens.ir.checks.lifetimes.steering import Steering
 from mlir_lens.ir.checks.lifetimes.stops import never_returns, stops
 from mlir_lens.ir.checks.lifetimes.terms import Term, hidden
 from mlir_lens.ir.dialects import integers, lifetimes
@@ -38,7 +40,7 @@ class Run:
             Scalars(root.block, formulas, callees),
             Slice(formulas.budget, callees),
         )
-        self._terms = self._scalars.terms
+        self._terms, self._steering = self._scalars.terms, Steering(self._slice)
         self.buffer = Buffer(root, self._scalars, self._slice, callees)
         self._functions: list[Operation | None] = []
         self._nesting = 0
@@ -51,8 +53,10 @@ class Run:
         self._functions = [
             owner if owner and is_function(owner) else enclosing_function(root.holder)
         ]
-        context.learn(block, self._scalars, buffer.reports)
-        for earlier in context.passed_before(root, self._watch_stops()):
+        own_stops = self._watch_stops()
+        exiting = {stop.block for stop in own_stops if never_returns(stop, self._callees)}
+        context.learn(block, exiting, self._scalars, buffer.reports)
+        for earlier in context.passed_before(root, own_stops):
             self._scalars.assume((yield from self._op(earlier, ALWAYS)))
         buffer.handed_on = NEVER  # it did not exist yet
         if op:
@@ -90,7 +94,9 @@ class Run:
         self._nesting += 1
         if self._nesting > _MAX_NESTING:
             raise TooComplex
-        runner = Runner(self.buffer, self._scalars, self._slice, self._block, self._passed)
+        runner = Runner(
+            self.buffer, self._scalars, self._slice, self._steering, self._block, self._passed
+        )
         blocks = Blocks(start.region, runner)
         yield from blocks.run(start, flow, after, needs_values)
         self._nesting -= 1
@@ -243,7 +249,8 @@ class Run:
             values = [Passed(NEVER, counter, 64), *flow.values]
             return self._region(op.regions[0], Flow(flow.paths, values))
 
-        return iteration.counted(op, counter, flow, body, self.buffer, self._scalars)
+        is_steered = partial(self._steering.is_steered, op.regions[0].entry)
+        return iteration.counted(op, counter, flow, body, is_steered, self.buffer, self._scalars)
 
     def _while(self, op: Operation, flow: Flow, done: Flow) -> Steps[Flow]:
         def iterate(flow: Flow, tests: int | None) -> Steps[Flow]:
@@ -253,7 +260,8 @@ class Run:
             done = done.joined(leaving, self._terms)
             return again
 
-        yield from iteration.open_ended(flow, iterate, self.buffer, self._scalars)
+        is_steered = partial(self._steering.is_steered, op.regions[0].entry)
+        yield from iteration.open_ended(flow, iterate, is_steered, self.buffer, self._scalars)
         return done
 
     def _after_test(self, op: Operation, flow: Flow, tests: int | None) -> Steps[tuple[Flow, Flow]]:

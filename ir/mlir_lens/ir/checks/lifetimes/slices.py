@@ -66,6 +66,9 @@ class Slice:
                 insort(self._positions.setdefault(block.region, []), nest.positions[block.index])
         insort(self._ops.setdefault(block, []), op, key=_index)
 
+    def changes(self, block: Block) -> bool:
+        return any(self.interest[op] is Interest.CHANGES for op in self._ops.get(block, ()))
+
     def next_op(self, block: Block, after: int) -> Steps[Operation | None]:
         yield from self._catch_up()
         ops = self._ops.get(block, ())
