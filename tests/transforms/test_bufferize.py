@@ -5,7 +5,7 @@ import pytest
 from mlir_lens.ir import parse
 from mlir_lens.transforms import apply_everywhere
 from support.oracle import execute, mlir_opt, verify
-from support.rewrites import check_refused, planned, rewritten, source_of
+from support.rewrites import check_refused, check_same_behaviour, planned, rewritten, source_of
 
 
 def check(source, expected):
@@ -374,3 +374,26 @@ def test_bridge_is_writable_only_if_a_view_of_it_is_written(last, mark):
           return
         }}"""
     assert f"bufferization.to_buffer %sum{mark} :" in rewritten("bufferize", source)
+
+
+def test_write_to_a_slice_whose_stride_turns_out_to_be_zero_changes_one_element():
+    check_same_behaviour(
+        "bufferize",
+        """
+        func.func $0@f(%t: tensor<4xi32>, %stride: index, %x: i32) {
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %part = tensor.extract_slice %t[1] [3] [%stride] : tensor<4xi32> to tensor<3xi32>
+          %new = tensor.insert %x into %part[%c0] : tensor<3xi32>
+          %other = tensor.extract %new[%c1] : tensor<3xi32>
+          vector.print %other : i32
+          return
+        }
+        func.func @main() {
+          %t = arith.constant dense<[1, 2, 3, 4]> : tensor<4xi32>
+          %zero = arith.constant 0 : index
+          %x = arith.constant 8 : i32
+          call @f(%t, %zero, %x) : (tensor<4xi32>, index, i32) -> ()
+          return
+        }""",
+    )

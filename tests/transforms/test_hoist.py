@@ -144,6 +144,13 @@ def test_small_alloca_is_not_piled_up_in_a_long_loop_that_stays():
     rewritten(NAME, program(f"scf.forall (%t) in (100000) {{\n{inner}\n}}"), ["at least once"])
 
 
+def test_small_alloca_is_not_added_to_every_call_of_a_recursive_function():
+    inner = loop("%buf = memref.$0alloca() : memref<256xi32>", "%n")
+    again = "call @kernel(%n, %flag, %x) : (index, i1, i32) -> ()"
+    rewritten(NAME, program(inner))
+    rewritten(NAME, program(f"{inner}\n{again}"), ["at least once"])
+
+
 def test_unknown_user_matters_only_if_the_buffer_is_not_freed():
     body = f'{ALLOC}\n"my.use"(%buf) : ({CELL}) -> ()'
     rewritten(NAME, program(loop(body)), ["`my.use` does not free, keep or return"])

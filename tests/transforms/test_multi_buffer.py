@@ -262,6 +262,12 @@ def test_large_stack_buffer_is_an_assumption():
     rewritten(NAME, program("", "memref<1048576xi32>", "alloca()"), assuming=["room for 8 MiB"])
 
 
+def test_stack_buffer_in_a_recursive_function_is_an_assumption():
+    again = "call @kernel(%n) : (index) -> ()"
+    rewritten(NAME, program("", alloc="alloca()", after=again), ["nested call of `@kernel`"])
+    rewritten(NAME, program("", after=again))
+
+
 def test_view_from_before_the_loop_is_made_again_inside():
     view = "%view = memref.cast %buf : memref<4xi32> to memref<?xi32>"
     body = show("%view", "memref<?xi32>")

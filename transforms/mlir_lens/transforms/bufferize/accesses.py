@@ -32,8 +32,8 @@ def describe(step: Step) -> None:
     match step.role:
         case Role.CONSTANT:
             step.results[0].read_only = "is a constant"
-        case Role.SLICE if (part := slices.slice_of(step.op)) and part.repeats:
-            step.results[0].read_only = "has a stride of 0"
+        case Role.SLICE if (part := slices.slice_of(step.op)) and part.may_repeat:
+            step.results[0].read_only = "has a stride that may be 0"
         case Role.INSERT_SLICE:
             part, destination = slices.slice_of(step.op), step.uses[1]
             destination.reads = not (part and part.covers(destination.tensor.type.shape or ()))

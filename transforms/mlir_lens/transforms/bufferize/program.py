@@ -14,6 +14,7 @@ from mlir_lens.transforms.bufferize.placement import Placement
 from mlir_lens.transforms.bufferize.refused import Refused
 from mlir_lens.transforms.bufferize.scan import scan
 from mlir_lens.transforms.outcomes import Refusal
+from mlir_lens.transforms.shadowing import why_shadowed_around
 from mlir_lens.transforms.wording import named
 
 _CALLS = names_with(Role.CALL)
@@ -167,6 +168,8 @@ def _check_users(function: Operation) -> None:
             what = "this call" if user.name in _CALLS else named(user)
             reason = f"{what} names `{function.symbol}`, and cannot be given its new type"
             raise Refused("other-user", reason, user.name_span)
+        if shadowed := why_shadowed_around(user):
+            raise Refused(shadowed.code, shadowed.reason, shadowed.span)
     # Only a reference from outside its module can name it by a path.
     owner = function.parent_op
     for user in function.section.root.walk([owner.symbol]) if owner and owner.symbol else ():

@@ -17,6 +17,7 @@ from mlir_lens.transforms.bufferize.graph import Graph, Scope, Step, Summary, Te
 from mlir_lens.transforms.bufferize.memrefs import check_bufferizable
 from mlir_lens.transforms.bufferize.refused import Refused
 from mlir_lens.transforms.bufferize.roles import behaviour_for, tensor_type
+from mlir_lens.transforms.shadowing import why_shadowed
 
 # An op without tensors: it holds other ops, or reads a tensor's buffer through a memref.
 _UNCHANGED = Behaviour(Role.DIRECT)
@@ -51,6 +52,8 @@ class _Scanner:
 
     def region(self, region: Region, owner: Step | None) -> _Nested:
         """Yields each region inside, to be read before it goes on; an empty one is a pause."""
+        if shadowed := why_shadowed(region):
+            raise Refused(shadowed.code, shadowed.reason, shadowed.span)
         depth, control = (owner.scope.depth + 1, control_of(owner.op)) if owner else (0, None)
         flow, reentry, done = control_flow(region), 0, set[int]()
         for number in dict.fromkeys([*flow.order, *range(region.block_count)]):

@@ -26,9 +26,10 @@ class Slice(NamedTuple):
         return all(isinstance(item, int) for item in self.key)
 
     @property
-    def repeats(self) -> bool:
-        """Whether it shows one element several times."""
-        return any(constant_integer(stride) == 0 for stride in self.strides)
+    def may_repeat(self) -> bool:
+        """Whether it may show one element several times, by a stride that is or may be 0."""
+        pairs = zip(self.sizes, self.strides, strict=True)
+        return any(not constant_integer(step) and constant_integer(n) != 1 for n, step in pairs)
 
     def covers(self, shape: Shape) -> bool:
         if None in shape:

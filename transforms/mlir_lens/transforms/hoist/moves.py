@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mlir_lens.ir.analysis.calls import may_recurse
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.dominance import is_available, is_reachable
 from mlir_lens.ir.analysis.sizes import allocation_bytes, dimensions
@@ -112,7 +113,14 @@ def is_harmless(alloc: Operation, anchor: Operation, options: Options) -> bool:
     # Loops that stay around it do not release it, so even a small one may add up.
     around = (op.block for op in path_out(anchor, enclosing_function(anchor)))
     times = math.prod(loop.times or 1 for block in around for loop in repetitions(block))
-    return size is not None and size <= _SMALL_ALLOCA and size * times <= ROOMY_STACK
+    is_small = size is not None and size <= _SMALL_ALLOCA and size * times <= ROOMY_STACK
+    return is_small and recursion_around(alloc) is None
+
+
+def recursion_around(alloca: Operation) -> Operation | None:
+    """Its function, if that may call itself, so that any growth of the stack may add up."""
+    function = enclosing_function(alloca)
+    return function if function and may_recurse(function) else None
 
 
 def sizes_left_behind(move: Move) -> Iterator[Operation]:

@@ -23,6 +23,7 @@ from mlir_lens.transforms import written_types
 from mlir_lens.transforms.hoist.views import is_only_a_view
 from mlir_lens.transforms.multi_buffer import offsets
 from mlir_lens.transforms.outcomes import Assumption, Refusal
+from mlir_lens.transforms.shadowing import why_shadowed_around
 from mlir_lens.transforms.wording import culprit, named
 
 
@@ -44,7 +45,7 @@ class Retyping:
 
 def plan_retyping(aliases: Aliases, loop: Operation) -> Retyping | Refusal:
     search = _Search(aliases, loop)
-    return search.run() or search.found
+    return why_shadowed_around(loop) or search.run() or search.found
 
 
 class _Search:

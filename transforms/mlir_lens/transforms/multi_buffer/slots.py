@@ -11,7 +11,7 @@ from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.model import Operation, Value
 from mlir_lens.ir.syntax.types import MemRefType, Shape, StridedLayout
 from mlir_lens.ir.text import TextEdit
-from mlir_lens.transforms.hoist.moves import ROOMY_STACK
+from mlir_lens.transforms.hoist.moves import ROOMY_STACK, recursion_around
 from mlir_lens.transforms.naming import stem
 from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import Assumption, Refusal
@@ -94,7 +94,12 @@ def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slo
             f", {'with' if rows == 1 else 'plus'} padding to align each slot to {alignment} bytes"
         )
     needs = []
-    if alloc.name == semantics.STACK_ALLOC and cost.after > ROOMY_STACK:
+    is_on_stack = alloc.name == semantics.STACK_ALLOC
+    if is_on_stack and (function := recursion_around(alloc)):
+        needs.append(
+            f"the stack has room for the slots in every nested call of `{function.symbol}`"
+        )
+    elif is_on_stack and cost.after > ROOMY_STACK:
         needs.append(f"the stack has room for {size_text(cost.after)}")
     if cost.is_scaled and stride > 2 * extent:
         needs.append(f"there is room to align each slot by padding it to {padded[0]} rows")
