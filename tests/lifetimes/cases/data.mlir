@@ -145,3 +145,34 @@ func.func @loaded_from_two_buffers(%opts: memref<4xi32>, %data: memref<4xi32>) {
   scf.if %q { memref.dealloc %b : !buf }
   return
 }
+
+func.func @flag_and_its_copy_in_memory(%c: i1) {
+  %f = memref.alloca() : memref<i1>
+  memref.store %c, %f[] : memref<i1>
+  %s = memref.alloca() : !buf
+  %l = memref.load %f[] : memref<i1>
+  %b = scf.if %l -> !buf {
+    %h = memref.alloc() : !buf
+    scf.yield %h : !buf
+  } else {
+    scf.yield %s : !buf
+  }
+  scf.if %c { memref.dealloc %b : !buf }
+  return
+}
+
+func.func @arithmetic_that_is_not_modelled(%n: i32) {
+  %z = arith.constant 0 : i32
+  %s = memref.alloca() : !buf
+  %k = math.ctpop %n : i32
+  %l = arith.cmpi ne, %k, %z : i32
+  %c = arith.cmpi ne, %n, %z : i32
+  %b = scf.if %l -> !buf {
+    %h = memref.alloc() : !buf
+    scf.yield %h : !buf
+  } else {
+    scf.yield %s : !buf
+  }
+  scf.if %c { memref.dealloc %b : !buf }
+  return
+}

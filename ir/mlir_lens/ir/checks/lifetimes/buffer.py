@@ -31,7 +31,7 @@ class Free(NamedTuple):
 class Buffer:
     def __init__(self, root: Value, scalars: Scalars, ops: Slice, callees: Callees) -> None:
         self._root, self._scalars, self._slice, self._callees = root, scalars, ops, callees
-        self._witnesses = Witnesses(scalars.formulas)
+        self._witnesses = Witnesses(scalars)
         op = root.defining_op
         self.is_stack = op is not None and storage_of(op) is Storage.STACK
         self.scope = releasing_scope(op) if op and self.is_stack else None
@@ -275,4 +275,4 @@ class Buffer:
         return case
 
     def _witness(self, paths: Formula, is_trusting: bool = False) -> Formula:
-        return self._witnesses.find(paths, self._scalars.context, is_trusting)
+        return self._witnesses.find(paths, is_trusting)

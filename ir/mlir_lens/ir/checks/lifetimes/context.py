@@ -22,7 +22,7 @@ def learn(block: Block, exiting: set[Block], scalars: Scalars, reports: Reports)
         if owner is None or is_function(owner):
             return
         if control_of(owner) is Control.CHOICE:
-            scalars.assume(scalars.regions_taken(owner)[region.index])
+            scalars.assume_branch(scalars.regions_taken(owner)[region.index])
             reports.approach.append((arm_taken(owner, region.index), region.entry))
         elif control_of(owner) is Control.FOR and region.entry.arguments:
             scalars.term_of(region.entry.arguments[0])  # reading the counter bounds it
@@ -44,7 +44,7 @@ def _learn_branches(block: Block, exiting: set[Block], scalars: Scalars, reports
                 successors, scalars.arms(branch, len(successors)), strict=True
             ):
                 if successor.block and successor.block.index == number:
-                    scalars.assume(arm)
+                    scalars.assume_branch(arm)
                     reports.approach.append((edge_taken(successor), successor.block))
         number = before[0] if len(before) == 1 else flow.immediate_dominators[number]
 

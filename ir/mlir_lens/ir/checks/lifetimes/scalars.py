@@ -32,6 +32,7 @@ class Scalars:
         self.formulas, self.terms = formulas, Terms(formulas)
         # What holds on every path: the tests around the buffer's origin, and assertions.
         self.context = ALWAYS
+        self.approach = ALWAYS  # the part of it that the branches to the origin give
         self._start, self._callees = start, callees
         self._bound: dict[Value, Term] = {}  # by control flow
         self._read: dict[Value, Term] = {}  # since the last binding
@@ -44,6 +45,10 @@ class Scalars:
 
     def assume(self, paths: Formula) -> None:
         self.context &= paths
+
+    def assume_branch(self, taken: Formula) -> None:
+        self.approach &= taken
+        self.assume(taken)
 
     def enter(self, block: Block) -> None:
         self._visits[block] += 1

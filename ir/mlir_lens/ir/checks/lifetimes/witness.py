@@ -6,7 +6,8 @@ from itertools import chain, islice, product
 from random import Random
 
 from mlir_lens.ir.analysis.arithmetic import signed
-from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, NEVER, Formula, Formulas
+from mlir_lens.ir.checks.lifetimes.formulas import ALWAYS, NEVER, Formula
+from mlir_lens.ir.checks.lifetimes.scalars import Scalars
 from mlir_lens.ir.checks.lifetimes.terms import Source, Symbolic, Unknown, evaluate, leaves
 
 _CASES, _CONTEXTS, _TRIES = 12, 3, 300
@@ -14,24 +15,25 @@ _SMALL = (0, 1, 2, 3, 4, -1)
 
 
 class Witnesses:
-    def __init__(self, formulas: Formulas) -> None:
-        self._formulas = formulas
+    def __init__(self, scalars: Scalars) -> None:
+        self._scalars, self._formulas = scalars, scalars.formulas
         self._unknowns: dict[int, list[Unknown]] = {}
         self._verdicts: dict[frozenset[tuple[int, bool]], bool] = {}
 
-    def find(self, paths: Formula, context: Formula, is_trusting: bool = False) -> Formula:
+    def find(self, paths: Formula, is_trusting: bool = False) -> Formula:
         """A part of `paths` that some run takes, given what is known; `NEVER` if none is found.
 
         If it `is_trusting`, it takes any unknown to have any value.
         """
-        formulas = self._formulas
+        formulas, context = self._formulas, self._scalars.context
         if not paths & context:
             return NEVER
         usable = paths if is_trusting else self._whatever_is_hidden(paths)
         for case in islice(formulas.cases(usable), _CASES):
             if is_trusting or self._may_assume(case):
                 part = formulas.of_case(case)
-                for whole in islice(formulas.cases(part & context), _CONTEXTS):
+                known = context if is_trusting else context & self._sure_approach(case)
+                for whole in islice(formulas.cases(part & known), _CONTEXTS):
                     is_free = is_trusting or not self._asks_again(case, whole)
                     if is_free and all(map(self._has_inputs, self._groups(case, whole))):
                         return part
@@ -62,6 +64,13 @@ class Witnesses:
         unknowns = {unknown for test in case for unknown in self._unknowns_in(test)}
         sources = Counter(unknown.source for unknown in unknowns)
         return len(unknowns) == 1 if sources[Source.VERDICT] else sources[Source.DATA] <= 1
+
+    def _sure_approach(self, case: dict[int, bool]) -> Formula:
+        """A hidden flag on the way to the buffer may follow from the inputs that the case needs."""
+        sources = {unknown.source for test in case for unknown in self._unknowns_in(test)}
+        return (
+            self._whatever_is_hidden(self._scalars.approach) if Source.INPUT in sources else ALWAYS
+        )
 
     def _asks_again(self, case: dict[int, bool], whole: dict[int, bool]) -> bool:
         """Whether what is known to hold may have answered a test of the case under another name."""
