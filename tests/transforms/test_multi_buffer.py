@@ -262,6 +262,13 @@ def test_large_stack_buffer_is_an_assumption():
     rewritten(NAME, program("", "memref<1048576xi32>", "alloca()"), assuming=["room for 8 MiB"])
 
 
+def test_slots_on_the_stack_add_up_over_the_loops_around_them():
+    source = program("", "memref<256xi32>", "alloca()", after="}")
+    source = source.replace("%buf =", "affine.for %outer = 0 to 4096 {\n%buf =")
+    rewritten(NAME, source, ["room for 8 MiB"])
+    rewritten(NAME, source.replace("4096", "16"))
+
+
 def test_stack_buffer_in_a_recursive_function_is_an_assumption():
     again = "call @kernel(%n) : (index) -> ()"
     rewritten(NAME, program("", alloc="alloca()", after=again), ["nested call of `@kernel`"])

@@ -39,7 +39,7 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
     retyping = why_it_escapes(aliases) or why_carried(aliases, loop) or plan_retyping(aliases, loop)
     if isinstance(retyping, Refusal):
         return retyping
-    slots = plan_slots(alloc, options, retyping.alignment)
+    slots = plan_slots(alloc, move.anchor, options, retyping.alignment)
     if isinstance(slots, Refusal):
         return slots
 

@@ -110,11 +110,15 @@ def is_harmless(alloc: Operation, anchor: Operation, options: Options) -> bool:
     if alloc.name == semantics.HEAP_ALLOC:
         return all(isinstance(size, int) for size in dimensions(alloc) or ())
     size = allocation_bytes(alloc, options.index_bitwidth)
-    # Loops that stay around it do not release it, so even a small one may add up.
-    around = (op.block for op in path_out(anchor, enclosing_function(anchor)))
-    times = math.prod(loop.times or 1 for block in around for loop in repetitions(block))
-    is_small = size is not None and size <= _SMALL_ALLOCA and size * times <= ROOMY_STACK
-    return is_small and recursion_around(alloc) is None
+    if size is None or size > _SMALL_ALLOCA or recursion_around(alloc):
+        return False
+    return size * times_piled_up(anchor) <= ROOMY_STACK
+
+
+def times_piled_up(place: Operation) -> int:
+    """How often an alloca there is known to run, as the loops around it do not release it."""
+    around = (op.block for op in path_out(place, enclosing_function(place)))
+    return math.prod(loop.times or 1 for block in around for loop in repetitions(block))
 
 
 def recursion_around(alloca: Operation) -> Operation | None:

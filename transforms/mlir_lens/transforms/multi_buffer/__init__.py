@@ -38,7 +38,7 @@ def plan(alloc: Operation, options: Options) -> Plan | Refusal:
         if isinstance(retyping, Refusal):
             return retyping
         retypings.append(retyping)
-    slots = plan_slots(alloc, options, max(retyping.alignment for retyping in retypings))
+    slots = plan_slots(alloc, alloc, options, max(retyping.alignment for retyping in retypings))
     if isinstance(slots, Refusal):
         return slots
 

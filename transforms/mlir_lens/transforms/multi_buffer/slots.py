@@ -11,7 +11,7 @@ from mlir_lens.ir.dialects import semantics
 from mlir_lens.ir.model import Operation, Value
 from mlir_lens.ir.syntax.types import MemRefType, Shape, StridedLayout
 from mlir_lens.ir.text import TextEdit
-from mlir_lens.transforms.hoist.moves import ROOMY_STACK, recursion_around
+from mlir_lens.transforms.hoist.moves import ROOMY_STACK, recursion_around, times_piled_up
 from mlir_lens.transforms.naming import stem
 from mlir_lens.transforms.options import Options
 from mlir_lens.transforms.outcomes import Assumption, Refusal
@@ -56,7 +56,10 @@ class WideBuffer(NamedTuple):
         return f"{name} = memref.subview {self.name}{place} : {types}{slots.alloc.location}"
 
 
-def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slots | Refusal:
+def plan_slots(
+    alloc: Operation, place: Operation, options: Options, needed_alignment: int
+) -> Slots | Refusal:
+    """`place` is the op where the widened buffer will be allocated."""
     result, span = alloc.results[0], alloc.name_span
     type, written = result.type, result.type_text
     if not isinstance(type, MemRefType) or dimensions(alloc) is None or not written:
@@ -93,14 +96,7 @@ def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slo
         note += (
             f", {'with' if rows == 1 else 'plus'} padding to align each slot to {alignment} bytes"
         )
-    needs = []
-    is_on_stack = alloc.name == semantics.STACK_ALLOC
-    if is_on_stack and (function := recursion_around(alloc)):
-        needs.append(
-            f"the stack has room for the slots in every nested call of `{function.symbol}`"
-        )
-    elif is_on_stack and cost.after > ROOMY_STACK:
-        needs.append(f"the stack has room for {size_text(cost.after)}")
+    needs = _needs_of_stack(place, cost.after) if alloc.name == semantics.STACK_ALLOC else []
     if cost.is_scaled and stride > 2 * extent:
         needs.append(f"there is room to align each slot by padding it to {padded[0]} rows")
     return Slots(
@@ -116,6 +112,13 @@ def plan_slots(alloc: Operation, options: Options, needed_alignment: int) -> Slo
         cost=note,
         assumptions=[Assumption(text, span) for text in needs],
     )
+
+
+def _needs_of_stack(place: Operation, size: int) -> list[str]:
+    if function := recursion_around(place):
+        return [f"the stack has room for the slots in every nested call of `{function.symbol}`"]
+    total = size * times_piled_up(place)
+    return [f"the stack has room for {size_text(total)}"] if total > ROOMY_STACK else []
 
 
 class _Cost(NamedTuple):
