@@ -16,7 +16,7 @@ from editors.common import (
     until_contains,
     until_equal,
 )
-from editors.vscode import EXTENSION, Window, chromium, code_server, package
+from editors.vscode import EXTENSION, Window, chromium, code_server, package, write_settings
 from mlir_lens.server.settings.keys import KEYS, TRANSFORM_OPTIONS
 from mlir_lens.transforms import Options
 
@@ -72,11 +72,6 @@ def window(shared_window):
     shared_window.run("View: Close Other Editors in Group")
     shared_window.run("File: Revert File")
     until_equal(shared_window.text, SAMPLE)
-
-
-def write_settings(folder, settings):
-    (folder / ".vscode").mkdir(exist_ok=True)
-    (folder / ".vscode/settings.json").write_text(json.dumps(settings))
 
 
 def check_undone_in_one_step(window, changed):

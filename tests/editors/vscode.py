@@ -64,20 +64,23 @@ def package(folder, vsix):
 
 
 @contextmanager
-def code_server(home, extensions, settings=()):
-    """Gives its address. The folder of this Python is not on its PATH."""
+def code_server(home, extensions, settings=(), trusts_all=True):
+    """Gives its address. The folder of this Python is not on its PATH, but `home/bin` is."""
     program = Path(editor_program("code-server"))
     # conda-forge's launcher runs the `node` on PATH, and needs the one beside it.
     path = os.pathsep.join([str(program.parent), os.defpath])
-    env = {**environment(home), "PATH": path, "EXTENSIONS_GALLERY": "{}"}
+    env = {**environment(home), "PATH": path, "SHELL": "/bin/sh", "EXTENSIONS_GALLERY": "{}"}
     command = [program, "--user-data-dir", home / "data", "--extensions-dir", home / "extensions"]
     (home / "data/User").mkdir(parents=True)
+    # Extensions get the PATH of a login shell.
+    (home / ".profile").write_text('PATH="$HOME/bin:$PATH"')
     (home / "data/User/settings.json").write_text(json.dumps(_SETTINGS | dict(settings)))
     installs = [word for vsix in extensions for word in ("--install-extension", vsix)]
     subprocess.run([*command, *installs], env=env, check=True)
 
     command += ["--bind-addr", "127.0.0.1:0", "--auth", "none"]
-    command += [f"--disable-{x}" for x in ("telemetry", "update-check", "proxy", "workspace-trust")]
+    command += [f"--disable-{x}" for x in ("telemetry", "update-check", "proxy")]
+    command += ["--disable-workspace-trust"] * trusts_all
     log = home / "code-server.log"
     with log.open("w") as output:
         process = subprocess.Popen(command, env=env, stdout=output, stderr=output, process_group=0)
@@ -97,6 +100,11 @@ def chromium():
         yield playwright.chromium.launch(
             executable_path=program, args=_CHROMIUM_FLAGS, timeout=PATIENCE_SECONDS * 1000
         )
+
+
+def write_settings(folder, settings):
+    (folder / ".vscode").mkdir(exist_ok=True)
+    (folder / ".vscode/settings.json").write_text(json.dumps(settings))
 
 
 class Window:
