@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mlir_lens.ir import checks, parse
-from mlir_lens.ir.checks.lifetimes import function
+from mlir_lens.ir.checks.lifetimes import formulas, function
 
 BUFFER = "memref<4xf32>"
 LONG = 10_000
@@ -121,7 +121,8 @@ def test_following_one_buffer_pauses(link):
     assert [found.code for found in checks.warnings(snapshot)] == ["use-after-free"]
 
 
-def test_work_that_is_dropped_at_any_pause_leaves_no_verdict():
+def test_work_that_is_dropped_at_any_pause_leaves_no_verdict(monkeypatch):
+    monkeypatch.setattr(formulas, "OPS_PER_PAUSE", 1)
     lines = ["affine.for %i = 0 to 2 {", use(), f"scf.if %c {{ {free()} }}", "}"]
     expected = checks.warnings(snapshot_of(*lines, parameters=", %c: i1"))
     assert [found.code for found in expected] == ["use-after-free", "double-free"]

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from mlir_lens.ir.steps import OPS_PER_PAUSE
+
 if TYPE_CHECKING:
     from mlir_lens.ir.checks.lifetimes.terms import Symbolic
 
@@ -22,6 +24,12 @@ class TooComplex(Exception):
 class Budget:
     def __init__(self, steps: int) -> None:
         self.steps, self.spent = steps, 0
+        self._moves = 0
+
+    def is_time_to_pause(self) -> bool:
+        """Asked once for each op or use. A pause passes through every frame of the run."""
+        self._moves += 1
+        return self._moves % OPS_PER_PAUSE == 0
 
     def spend(self, steps: int = 1) -> None:
         self.spent += steps

@@ -1,7 +1,7 @@
 """Follow one buffer from where it is defined, along all paths at once.
 
 Nothing forks: each op runs once for the set of paths that reach it, and the buffer's state is made
-of such sets. Only loops and calls run ops more than once. A run pauses before each block and op.
+of such sets. Only loops and calls run ops more than once.
 """
 
 from collections.abc import Sequence
@@ -108,14 +108,16 @@ class Run:
         return (yield from self._blocks(region.entry, flow, None, True)).leaving
 
     def _block(self, block: Block, flow: Flow, after: int | None) -> Steps[Formula]:
-        yield
+        if self._budget.is_time_to_pause():
+            yield
         self._budget.spend(8)
         if after is None:
             self._scalars.enter(block)
             self._bind(block.arguments, flow)
         paths, position = flow.paths, -1 if after is None else after
         while paths and (op := (yield from self._slice.next_op(block, position))):
-            yield
+            if self._budget.is_time_to_pause():
+                yield
             self._budget.spend(8)
             paths = yield from self._op(op, paths)
             position = op.index

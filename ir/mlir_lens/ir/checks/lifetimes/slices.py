@@ -47,7 +47,8 @@ class Slice:
             value, at_least = self._to_follow.pop()
             for use, effect in _uses_with_views(value, at_least, self._followed):
                 self.add(use.op, max(at_least, _interest(use, effect, self._callees, MAX_CALLS)))
-                yield
+                if self._budget.is_time_to_pause():
+                    yield
 
     def add(self, inner: Operation, interest: Interest = Interest.CHANGES) -> None:
         self._budget.steps += 40  # a long slice is no explosion

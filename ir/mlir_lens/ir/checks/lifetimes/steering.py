@@ -60,6 +60,6 @@ class Steering:
 
 def _is_inside(op: Operation, head: Block, blocks: Collection[int]) -> bool:
     if not blocks:
-        return head.parent_op in op.ancestors()
+        return any(outer == head.parent_op for outer in op.ancestors())
     outer = op.ancestor_in(head.region)
     return outer is not None and outer.block.index in blocks
