@@ -3,9 +3,10 @@
 import pytest
 
 from mlir_lens.ir import parse
-from mlir_lens.transforms import apply_everywhere
+from mlir_lens.transforms import Options, apply_everywhere
+from mlir_lens.transforms.driver import plan_steps
 from mlir_lens.transforms.outcomes import EarlierError
-from mlir_lens.transforms.registry import targets_at
+from mlir_lens.transforms.registry import TRANSFORMS, targets_at
 from support.oracle import mlir_opt, verify
 from support.rewrites import check_refused, check_rewrite, planned, rewritten, source_of
 
@@ -469,3 +470,9 @@ def test_heap_slot_that_escapes_is_left_whole():
     source = function(HEAP, '"test.keep"(%s) : (memref<i32>) -> ()', FREE, "return")
     check_refused("heap-to-ssa", source, "escapes")
     assert not apply_everywhere("heap-to-ssa", parse(source.replace("$0", ""))).edits
+
+
+def test_planning_a_function_pauses_after_each_slot():
+    slots = "".join(f"%s{n} = memref.alloca() : memref<i32>\n" for n in range(50))
+    function = next(parse(f"func.func @f() {{\n{slots}return\n}}").operations())
+    assert sum(1 for _ in plan_steps(TRANSFORMS[NAME], function, Options())) >= 50

@@ -117,10 +117,9 @@ def plan_steps(transform: Transform, op: Operation, options: Options) -> Steps[P
     if not op.is_exact:
         reason = f"this `{op.name}` is incomplete, or is not written as MLIR 22 writes it"
         return Refusal("not-understood", reason, op.name_span)
-    if transform.prepare:
-        yield from transform.prepare(op, options)
     try:
-        return transform.plan(op, options)
+        outcome = transform.plan(op, options)
+        return outcome if isinstance(outcome, Plan | Refusal) else (yield from outcome)
     except EarlierError as error:  # from a plan that takes several rounds
         return error.refusal
 

@@ -19,13 +19,12 @@ class Transform:
     name: str
     title: str
     op_names: Sequence[str]  # the ops that it may concern
-    plan: Callable[[Operation, Options], Plan | Refusal]
+    # One that may be slow is a generator, so that it can pause.
+    plan: Callable[[Operation, Options], Plan | Refusal | Steps[Plan | Refusal]]
     # Whether such an op gets a preview or a reason; others are passed over in silence.
     is_relevant: Callable[[Operation], bool] = lambda op: True
     options: Sequence[str] = ()  # the fields of `Options` that it reads
     variants: Callable[[Options], list[Options]] = lambda options: [options]
-    # The slow part of `plan`, done ahead in steps; `plan` then finds the result remembered.
-    prepare: Callable[[Operation, Options], Steps[object]] | None = None
     # Its own way through the candidates of a whole file, if one plan for each will not do.
     everywhere: Callable[["Rounds", list[Operation]], None] | None = None
     # Its own choice of those candidates, in place of every op that it concerns.

@@ -26,10 +26,10 @@ __all__ = ["TRANSFORM", "Copy", "copies", "copy_steps"]
 _DEFAULTS = Options()
 
 
-def plan(function: Operation, options: Options) -> Plan | Refusal:
+def plan(function: Operation, options: Options) -> Steps[Plan | Refusal]:
     if not has_tensors(function):
         return Refusal("nothing-to-do", "it has no tensors", function.name_span)
-    program = finish(_alone(function, options))
+    program = yield from _alone(function, options)
     if function in program.refusals:
         return program.refusals[function]
     notes = notes_on(program.placements[function])
@@ -117,6 +117,5 @@ TRANSFORM = Transform(
         options,
         replace(options, identity_layout=not options.identity_layout),
     ],
-    prepare=copy_steps,
     everywhere=_everywhere,
 )

@@ -11,6 +11,7 @@ from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.dialects import semantics, slots
 from mlir_lens.ir.model import Operation
 from mlir_lens.ir.snapshot import Snapshot
+from mlir_lens.ir.steps import Steps, finish
 from mlir_lens.transforms.driver import Rounds
 from mlir_lens.transforms.mem2reg.bulk import (
     batch_of,
@@ -31,10 +32,10 @@ _STACK = (semantics.STACK_ALLOC, slots.LLVM_ALLOCA)
 _HEAP = (semantics.HEAP_ALLOC,)
 
 
-def plan(op: Operation, options: Options) -> Plan | Refusal:
+def plan(op: Operation, options: Options) -> Steps[Plan | Refusal]:
     if is_function(op):
-        return _plan_function(op, options)
-    batch = batch_of([op], unsafe=True)
+        return (yield from _plan_function(op, options))
+    batch = yield from batch_of([op], unsafe=True)
     if not batch.ready:
         return batch.left[op]
     promotion = Promotion(batch.ready)
@@ -43,14 +44,14 @@ def plan(op: Operation, options: Options) -> Plan | Refusal:
     return Plan(op, title, partial(write, promotion), assumptions, promotion.notes, promotion.tally)
 
 
-def _plan_function(function: Operation, options: Options) -> Plan | Refusal:
+def _plan_function(function: Operation, options: Options) -> Steps[Plan | Refusal]:
     allocs = worth_trying(function.walk(_STACK))
     if not allocs:
         return Refusal("no-slots", "it has no stack slot", function.name_span)
     # Slots that need an assumption do not hold back the others.
-    batch = batch_of(allocs, unsafe := False)
+    batch = yield from batch_of(allocs, unsafe := False)
     if not batch.ready and any(refusal.code == "assumption" for refusal in batch.left.values()):
-        batch = batch_of(allocs, unsafe := True)
+        batch = yield from batch_of(allocs, unsafe := True)
     if not batch.ready:
         first = next(iter(batch.left.values()))
         reason = f"no slot can be promoted; for {buffer_name(allocs[0])}, {first.reason}"
@@ -61,7 +62,7 @@ def _plan_function(function: Operation, options: Options) -> Plan | Refusal:
     assumptions = [assumption for history in batch.ready for assumption in history.assumptions]
     rewrite, refusals, notes = partial(write, promotion), [*batch.left.values()], promotion.notes
     if may_free_others(batch, promotion):
-        promote_all(rounds := Rounds(Snapshot.of(function), options, unsafe), batch)
+        yield from promote_all(rounds := Rounds(Snapshot.of(function), options, unsafe), batch)
         tally, assumptions, refusals = rounds.tally, rounds.assumptions, rounds.refusals
         rewrite, notes = partial(_replay, rounds), rounds.notes
 
@@ -71,13 +72,15 @@ def _plan_function(function: Operation, options: Options) -> Plan | Refusal:
     return Plan(function, title, rewrite, distinct(assumptions), notes, tally, refusals)
 
 
-def _replay(rounds: Rounds, rewriter: Rewriter) -> None:
+def _replay(rounds: Rounds, rewriter: Rewriter) -> Steps[None]:
     for edit in rounds.edits:
         rewriter.replace(*edit)
+        yield
 
 
 def _everywhere(rounds: Rounds, allocs: list[Operation]) -> None:
-    promote_all(rounds, batch_of(allocs, rounds.unsafe))
+    batch = finish(batch_of(allocs, rounds.unsafe))
+    finish(promote_all(rounds, batch))
 
 
 TRANSFORM = Transform(

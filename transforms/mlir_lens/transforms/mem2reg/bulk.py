@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mlir_lens.ir.model import Operation
+from mlir_lens.ir.steps import Steps
 from mlir_lens.transforms.driver import Rounds, unless_assuming
 from mlir_lens.transforms.mem2reg.accesses import Kind
 from mlir_lens.transforms.mem2reg.promotion import Promotion
@@ -33,8 +34,11 @@ def worth_trying(allocs: Iterable[Operation]) -> list[Operation]:
     return [alloc for alloc in allocs if holds_one_value(alloc)] or allocs
 
 
-def batch_of(allocs: Sequence[Operation], unsafe: bool) -> Batch:
-    outcomes = {alloc: _analyse(alloc) for alloc in allocs}
+def batch_of(allocs: Sequence[Operation], unsafe: bool) -> Steps[Batch]:
+    outcomes = {}
+    for alloc in allocs:
+        outcomes[alloc] = _analyse(alloc)
+        yield
     histories = [outcome for outcome in outcomes.values() if isinstance(outcome, History)]
     copies: dict[Operation, ValueType] = {}
     # An aggregate that has to wait can still take on the type that is copied into it.
@@ -76,16 +80,16 @@ def may_free_others(batch: Batch, promotion: Promotion) -> bool:
     return any(r.span in changed or r.code == "type" for r in batch.left.values())
 
 
-def promote_all(rounds: Rounds, batch: Batch) -> None:
+def promote_all(rounds: Rounds, batch: Batch) -> Steps[None]:
     """The batch is of the current snapshot of the rounds."""
     while batch.ready:
         promotion, rewriter = Promotion(batch.ready), Rewriter(rounds.snapshot)
-        rewriter.add(partial(write, promotion))
+        yield from rewriter.add_steps(partial(write, promotion))
         rounds.applied += len(batch.ready)
         rounds.notes += promotion.notes
         rounds.tally.update(promotion.tally)
         assumed = (assumption for history in batch.ready for assumption in history.assumptions)
         rounds.assumptions += [replace(a, span=rounds.original(a.span)) for a in assumed]
         rounds.advance(rewriter)
-        batch = batch_of(rewriter.follow(batch.left, rounds.snapshot), rounds.unsafe)
+        batch = yield from batch_of(rewriter.follow(batch.left, rounds.snapshot), rounds.unsafe)
     rounds.refusals += [replace(r, span=rounds.original(r.span)) for r in batch.left.values()]

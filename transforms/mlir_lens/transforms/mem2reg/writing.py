@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from mlir_lens.ir.dialects import slots
 from mlir_lens.ir.model import Block, Operation
-from mlir_lens.ir.text import Span, line_start
-from mlir_lens.transforms import layout
+from mlir_lens.ir.steps import Steps
+from mlir_lens.ir.text import line_end, line_start
+from mlir_lens.transforms import layout, paragraphs
 from mlir_lens.transforms.mem2reg import signatures
 from mlir_lens.transforms.mem2reg.conversions import INDEX_ZERO
 from mlir_lens.transforms.mem2reg.definitions import (
@@ -24,15 +25,17 @@ from mlir_lens.transforms.mem2reg.spelling import debug_value_text, op_text
 from mlir_lens.transforms.rewriter import Rewriter
 
 
-def write(promotion: Promotion, rewriter: Rewriter) -> None:
+def write(promotion: Promotion, rewriter: Rewriter) -> Steps[None]:
     names = Names(rewriter, promotion)
+    yield
     erased = _replace_ops(promotion, names, rewriter)
     for result, uses, loaded in promotion.loads:
         if uses and (name := names.of(loaded)) != result.name:
             for use in uses:
                 rewriter.replace(use.span, name)
+        yield
     _add_merges(promotion.merges, names, rewriter)
-    _erase([*erased, *_orphaned_constants(promotion, names)], rewriter)
+    yield from _erase([*erased, *_orphaned_constants(promotion, names)], rewriter)
 
 
 def _replace_ops(promotion: Promotion, names: Names, rewriter: Rewriter) -> list[Operation]:
@@ -53,22 +56,18 @@ def _replace_ops(promotion: Promotion, names: Names, rewriter: Rewriter) -> list
     return erased
 
 
-def _erase(ops: list[Operation], rewriter: Rewriter) -> None:
-    """A paragraph that goes altogether takes the blank line after it along."""
-    text, gone_until, opens_paragraph = rewriter.text, -1, False
-    for op in sorted(ops, key=lambda op: op.start):
+def _erase(ops: list[Operation], rewriter: Rewriter) -> Steps[None]:
+    """A paragraph that goes altogether takes a blank line along."""
+    text, traceless = rewriter.text, []
+    for op in ops:
         rewriter.erase(op)
-        start, rest = line_start(text, op.start), layout.rest_of_line(text, op.span.end)
-        if rest is None or rest[0].strip() or not layout.starts_line(op):
-            continue
-        if start != gone_until:
-            above = text[line_start(text, start - 1 - text.endswith("\r\n", 0, start)) : start]
-            opens_paragraph = not above.strip() or above.rstrip().endswith("{")
-        gone_until = rest[1]
-        blank = layout.rest_of_line(text, gone_until)
-        if opens_paragraph and blank and not blank[0].strip():
-            rewriter.replace(Span(gone_until, blank[1]), "")
-            gone_until = blank[1]
+        if "//" not in text[op.start : line_end(text, op.span.end)]:
+            traceless.append(op)
+        yield
+    runs = paragraphs.runs(traceless)
+    blanks = {paragraphs.spare_blank_line(run, line_start(text, run[0].start)) for run in runs}
+    for blank in filter(None, blanks):
+        rewriter.replace(blank, "")
 
 
 def _spell(
