@@ -22,8 +22,8 @@ with atheris.instrument_imports(include=["mlir_lens"]):
 
 def main():
     corpus = Path(sys.argv[1])
-    if not corpus.exists():
-        corpus.mkdir(parents=True)
+    if not corpus.is_file() and not any(corpus.glob("*")):
+        corpus.mkdir(parents=True, exist_ok=True)
         for number, text in enumerate(starting_texts()):
             (corpus / f"{number}.mlir").write_text(text, "utf-8")
     flags = ["-timeout=30", "-max_len=8000", f"-artifact_prefix={corpus.parent}/"]
