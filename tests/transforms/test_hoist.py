@@ -217,6 +217,26 @@ REFUSED = {
           %a = memref.extract_aligned_pointer_as_index %buf : {CELL} -> index
           scf.yield %a : index
         }}""",
+        *(
+            f"""%last = scf.for %i = %c0 to %c3 step %c1 iter_args(%p = %c0) -> (index) {{
+              {ALLOC}
+              %a = memref.extract_aligned_pointer_as_index %buf : {CELL} -> index
+              {into_tensor}
+              %again = tensor.extract %t[%c0] : tensor<1xindex>
+              scf.yield %again : index
+            }}"""
+            for into_tensor in (
+                "%t = tensor.from_elements %a : tensor<1xindex>",
+                "%t = tensor.splat %a : tensor<1xindex>",
+                "%e = tensor.empty() : tensor<1xindex>\n"
+                "%t = tensor.insert %a into %e[%c0] : tensor<1xindex>",
+                "%e = tensor.empty() : tensor<1xindex>\n"
+                "%t = linalg.fill ins(%a : index) outs(%e : tensor<1xindex>) -> tensor<1xindex>",
+                "%e = tensor.empty() : tensor<1xindex>\n"
+                "%v = vector.broadcast %a : index to vector<1xindex>\n"
+                "%t = vector.transfer_write %v, %e[%c0] : vector<1xindex>, tensor<1xindex>",
+            )
+        ),
     ],
     "freed-elsewhere": [
         loop(f"""{ALLOC}

@@ -17,7 +17,7 @@ from mlir_lens.ir.analysis.effects import effect_of, is_number, may_finish_late,
 from mlir_lens.ir.dialects.semantics import COPIES, LOADS, READING_FUNCTIONS, STORES, Effect
 from mlir_lens.ir.model import Operand, Operation, Region, Value
 from mlir_lens.ir.steps import Steps, finish
-from mlir_lens.ir.syntax.types import TensorType
+from mlir_lens.ir.syntax.types import MemRefType, TensorType
 
 # How many loads away from the buffer its holders are followed.
 _MAX_DEPTH = 3
@@ -88,10 +88,16 @@ def origin_steps(values: Sequence[Value]) -> Steps[list[Value]]:
     return found
 
 
-def _derived(operand: Operand) -> list[Value]:
-    """A tensor may share the buffer's memory, but its elements and sizes are no addresses."""
-    is_tensor = isinstance(operand.type, TensorType)
-    return [result for result in operand.op.results if not (is_tensor and is_number(result.type))]
+def _derived(operand: Operand, depth: int) -> list[Value]:
+    """A tensor may share the buffer's memory, but then its elements and sizes are no addresses."""
+    is_data = not depth and isinstance(operand.type, TensorType)
+    return [result for result in operand.op.results if not (is_data and is_number(result.type))]
+
+
+def _enters_tensor(operand: Operand) -> bool:
+    """Whether an address becomes an element or a size, which `_derived` would take for data."""
+    is_memory = isinstance(operand.type, MemRefType | TensorType)
+    return not is_memory and any(isinstance(each.type, TensorType) for each in operand.op.results)
 
 
 def _is_written_out(operand: Operand, effect: Effect) -> bool:
@@ -162,7 +168,9 @@ class _Search:
         if Effect.FORWARD in effect:
             self._add(forwarding.targets(operand) or [], depth, operand)
         if Effect.DERIVE in effect:
-            self._add(_derived(operand), depth, operand)
+            self._add(_derived(operand, depth), depth, operand)
+            if _enters_tensor(operand):
+                effect |= Effect.KEEP
         if _is_written_out(operand, effect):
             effect |= Effect.KEEP
         if Effect.STORE in effect:
