@@ -202,6 +202,18 @@ def test_a_damaged_entry_is_named(lens, write, old, new, fault):
     )
 
 
+@pytest.mark.parametrize(
+    ("directive", "text"),
+    [("AsyncDependencies", "[%a]"), ("GEPIndices", "%a"), ("LinearClause", "%a = %a")],
+)
+def test_an_upstream_directive_with_other_arguments_is_skipped_over(lens, write, directive, text):
+    entry = {"operands": [{"name": "x"}], "format": [["custom", directive, [["variable", "x"]]]]}
+    write("mlir-lens.toml", 'dialects = ["gpu.ops.json"]')
+    write("gpu.ops.json", json.dumps({"format": 1, "ops": {"gpu.wait": entry}}))
+    program = f"%a = arith.constant 0 : index\ngpu.wait {text}"
+    assert lens("--check", "-", stdin=program)[:2] == (0, "")
+
+
 def test_a_bad_merge_is_named(lens, write):
     theirs = COPY.replace('"read"', '"free"')
     assert fault_of_table(lens, write, COPY, theirs) == "op `my.copy` has two different entries"

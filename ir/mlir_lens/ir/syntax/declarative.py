@@ -79,7 +79,7 @@ def _read_fixed(reader: Reader, spec: OpSpec, element: Element) -> bool:
         case ["prop-dict"]:
             if reader.at("<{"):
                 reader.prop_dict()
-        case ["custom", name, arguments] if directive := directive_of(spec, name):
+        case ["custom", name, arguments] if directive := directive_of(spec, name, len(arguments)):
             directive(reader, [argument[-1] for argument in arguments])
         case _:
             return False

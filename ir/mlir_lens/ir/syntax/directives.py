@@ -16,11 +16,13 @@ Directive = Callable[[Reader, Sequence[str]], None]
 _SHARED = frozenset({"DynamicIndexList"})
 
 
-def directive_of(spec: OpSpec, name: str) -> Directive | None:
-    is_ours = name in _SHARED or is_upstream(spec.name.partition(".")[0])
+def directive_of(spec: OpSpec, name: str, argument_count: int) -> Directive | None:
+    """A user's table may come from another MLIR, where the directive has other arguments."""
     if spec.name.startswith("omp.") and name.endswith("Region"):
-        return _omp_region
-    return _DIRECTIVES.get(name) if is_ours else None
+        return _omp_region if argument_count else None
+    is_ours = name in _SHARED or is_upstream(spec.name.partition(".")[0])
+    directive, counts = _DIRECTIVES.get(name, (None, ()))
+    return directive if is_ours and argument_count in counts else None
 
 
 def mixed_list(reader: Reader, group: str, attribute: str) -> int:
@@ -203,21 +205,22 @@ def _inferred_type(reader: Reader, names: Sequence[str]) -> None:
         reader.note("unsure", name, reader.position)
 
 
-_DIRECTIVES: dict[str, Directive] = {
-    "AccVar": _acc_typed_variable,
-    "AllocateAndAllocator": _allocate_and_allocator,
-    "AsyncDependencies": lambda reader, names: async_dependencies(reader, names[0], names[1]),
-    "DynamicIndexList": _dynamic_index_list,
-    "GEPIndices": _gep_indices,
-    "GlobalMemrefOpTypeAndInitialValue": _global_type_and_value,
-    "InsertExtractValueElementType": _inferred_type,
-    "LinearClause": _linear_clause,
-    "LoopControl": _acc_loop_control,
-    "SemiFunctionType": _semi_function_type,
-    "SequenceOpOperands": _sequence_operands,
-    "ShuffleType": _inferred_type,
-    "SwitchCases": _switch_cases,
-    "SwitchOpCases": _switch_op_cases,
-    "Var": _acc_variable,
-    "VarPtrType": _acc_variable_type,
+# Each with the numbers of arguments that it takes.
+_DIRECTIVES: dict[str, tuple[Directive, tuple[int, ...]]] = {
+    "AccVar": (_acc_typed_variable, (2,)),
+    "AllocateAndAllocator": (_allocate_and_allocator, (4,)),
+    "AsyncDependencies": (lambda reader, names: async_dependencies(reader, *names), (2,)),
+    "DynamicIndexList": (_dynamic_index_list, (2, 3, 4, 5)),
+    "GEPIndices": (_gep_indices, (2,)),
+    "GlobalMemrefOpTypeAndInitialValue": (_global_type_and_value, (2,)),
+    "InsertExtractValueElementType": (_inferred_type, (3,)),
+    "LinearClause": (_linear_clause, (3,)),
+    "LoopControl": (_acc_loop_control, (7,)),
+    "SemiFunctionType": (_semi_function_type, (2, 3)),
+    "SequenceOpOperands": (_sequence_operands, (4,)),
+    "ShuffleType": (_inferred_type, (3,)),
+    "SwitchCases": (_switch_cases, (2,)),
+    "SwitchOpCases": (_switch_op_cases, (5, 8)),
+    "Var": (_acc_variable, (1,)),
+    "VarPtrType": (_acc_variable_type, (2,)),
 }
