@@ -7,6 +7,9 @@ PROGRAMS ?= 2000
 SEED ?= 0
 # And how long atheris searches for a text that breaks something.
 FUZZ_SECONDS ?= 600
+# For `make tables`, where Debian puts them.
+MLIR_INCLUDE ?= /usr/lib/llvm-22/include
+TBLGEN ?= llvm-tblgen-22
 
 .PHONY: demo test lint format fuzz bench tables vsix lint-editors
 
@@ -42,7 +45,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/scale.py
 
 tables: $(INSTALLED)
-	$(BIN)/python -m mlir_lens.ir.dialects.regenerate
+	$(BIN)/python -m mlir_lens.ir.dialects.regenerate $(MLIR_INCLUDE) --tblgen $(TBLGEN)
 
 vsix: vscode-extension/node_modules
 	mkdir -p dist
