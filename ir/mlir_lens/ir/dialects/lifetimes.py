@@ -17,6 +17,7 @@ SIZE_QUERIES = frozenset({"memref.dim", "tensor.dim"})
 # On a parallel loop, this attribute gives each iteration a thread, and so a stack, of its own.
 THREAD_MAPPING = "mapping"
 DEAD_ENDS = frozenset({"llvm.unreachable", "ub.unreachable"})
+TRAPS = frozenset({"llvm.intr.trap", "llvm.intr.ubsantrap"})
 
 # Functions of the C library, when they are declared without a body.
 FREEING_FUNCTIONS = frozenset({"@free", "@realloc"})

@@ -5,11 +5,10 @@ from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.checks.lifetimes.callees import Callees, is_readable
 from mlir_lens.ir.checks.lifetimes.screening import MAX_CALLS
 from mlir_lens.ir.dialects.integers import ASSERTIONS
-from mlir_lens.ir.dialects.lifetimes import DEAD_ENDS, EXITING_FUNCTIONS
+from mlir_lens.ir.dialects.lifetimes import DEAD_ENDS, EXITING_FUNCTIONS, TRAPS
 from mlir_lens.ir.model import Operation, index
 
-_TRAPS = frozenset({"llvm.intr.trap", "llvm.intr.ubsantrap"})
-_STOPS = ASSERTIONS | _TRAPS | EXITING_FUNCTIONS
+_STOPS = ASSERTIONS | TRAPS | EXITING_FUNCTIONS
 _MOST_STOPS = 32
 
 
@@ -32,7 +31,7 @@ def never_returns(op: Operation, callees: Callees) -> bool:
             return True
         if has_body(callee):
             return False
-    return op.name in _TRAPS or callee_name(op) in EXITING_FUNCTIONS
+    return op.name in TRAPS or callee_name(op) in EXITING_FUNCTIONS
 
 
 def _is_marked_noreturn(function: Operation) -> bool:
