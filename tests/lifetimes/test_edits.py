@@ -93,6 +93,28 @@ def test_editing_an_alias_changes_the_verdict():
     assert codes(after) == ["use-after-free", "stack-in-loop"]
 
 
+def test_a_value_outside_the_function_changes_the_verdict():
+    before = parse("""
+        // %flag = arith.constant true
+        func.func private @spacer()
+        func.func private @other_spacer()
+        func.func private @last_spacer()
+        func.func @f() {
+          %b = memref.alloc() : memref<4xf32>
+          scf.if %flag {
+            memref.dealloc %b : memref<4xf32>
+          }
+          return
+        }""")
+    after = replaced(before, "// %flag = arith.constant true", '%flag = "my.ask"() : () -> i1')
+    assert (codes(before), codes(after)) == ([], ["leak"])
+
+
+def test_a_label_left_outside_a_function_hides_no_warning_below_it():
+    stray = "func.func private @first()\n^stray:\n"
+    assert codes(parse(stray + CALLER)) == ["use-after-free"]
+
+
 def test_a_link_into_a_callee_moves_with_it():
     after = replaced(parse(CALLER), "func.func @middle", "// A comment.\nfunc.func @middle")
     [warning] = checks.warnings(after)

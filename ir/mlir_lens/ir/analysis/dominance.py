@@ -1,6 +1,9 @@
 """Dominance between ops and values, across nested regions. Regions are taken to run in order."""
 
+from itertools import takewhile
+
 from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.structure import is_function
 from mlir_lens.ir.model import Block, Operation, Region, Value
 
 
@@ -34,8 +37,9 @@ def is_available(value: Value, at: Operation) -> bool:
 
 
 def is_reachable(op: Operation) -> bool:
-    """False if the op, or one around it, is in a block that no branch leads to."""
-    return all(control_flow(o.region).is_reachable(o.block.index) for o in (op, *op.ancestors()))
+    """False if the op, or one around it in its function, is in a block that no branch leads to."""
+    inside = takewhile(lambda each: not is_function(each), (op, *op.ancestors()))
+    return all(control_flow(each.region).is_reachable(each.block.index) for each in inside)
 
 
 def may_be_graph_region(region: Region) -> bool:

@@ -1,6 +1,6 @@
 """A function's warnings, in a form that outlasts edits to the rest of the file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ class Surroundings(NamedTuple):
     """What a verdict depends on besides the text that it is kept on."""
 
     symbols: Mapping[str, object]  # their versions
-    types: int | None = None  # a hash of the aliases and the data layout, if types were read
+    # A hash of the aliases, the data layout and the values around it, if any buffer was followed.
+    types: int | None = None
 
     def still_hold(self, home: Region) -> bool:
         if self.types is not None and self.types != _types(home):
@@ -50,7 +51,10 @@ def _types(home: Region) -> int:
         chunks = (placed.chunk for placed in index.placed_chunks(home.section.node.root))
         aliases = tuple(alias for chunk in chunks for alias in _aliases(chunk))
         modules = (home.parent_op, *home.parent_op.ancestors()) if home.parent_op else ()
-        return hash((aliases, *(module.form.template for module in modules)))
+        regions = (home, *(module.region for module in modules))
+        around = (placed.chunk for region in regions for placed in index.placed_chunks(region.node))
+        values = tuple(definition for chunk in around for definition in _definitions(chunk))
+        return hash((aliases, values, *(module.form.template for module in modules)))
 
     return home.section.remembered(("types", home), digest)
 
@@ -60,6 +64,12 @@ def _aliases(chunk: Chunk) -> Sequence[str]:
     """Their definitions, apart from the locations that a file may have thousands of."""
     forms = (statement.form for statement in chunk.statements)
     return [f.template for f in forms if f.kind is Kind.ALIAS and "= loc(" not in f.template]
+
+
+@index.kept_on_node
+def _definitions(chunk: Chunk) -> Sequence[Hashable]:
+    """The ops that define values. A name that a half-typed function lacks may be one of these."""
+    return [(s.form.template, tuple(s.names), s.length) for s in chunk.statements if s.form.results]
 
 
 class Anchored(NamedTuple):
