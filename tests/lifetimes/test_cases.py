@@ -42,7 +42,7 @@ def test_generic_form_gets_the_same_warnings(path):
     assert [code for _, code in sorted(reported(generic))] == [c for _, c in sorted(marked(text))]
 
 
-@pytest.mark.parametrize("name", ["counters", "data", "stops"])
+@pytest.mark.parametrize("name", ["counters", "data", "guards", "stops"])
 def test_lowering_to_branches_adds_no_warning(name):
     text = Path(__file__).with_name("cases").joinpath(f"{name}.mlir").read_text()
     lowered = mlir_opt(text, "--lower-affine", "--convert-scf-to-cf")

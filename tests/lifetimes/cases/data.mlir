@@ -176,3 +176,62 @@ func.func @arithmetic_that_is_not_modelled(%n: i32) {
   scf.if %c { memref.dealloc %b : !buf }
   return
 }
+
+func.func @argument_and_its_copy_in_the_callers_memory(%n: i32, %out: memref<4xi32>, %i: index) {
+  %z = arith.constant 0 : i32
+  %s = memref.alloca() : !buf
+  memref.store %n, %out[%i] : memref<4xi32>
+  %copy = memref.load %out[%i] : memref<4xi32>
+  %l = arith.cmpi ne, %copy, %z : i32
+  %c = arith.cmpi ne, %n, %z : i32
+  %b = scf.if %l -> !buf {
+    %h = memref.alloc() : !buf
+    scf.yield %h : !buf
+  } else {
+    scf.yield %s : !buf
+  }
+  scf.if %c { memref.dealloc %b : !buf }
+  return
+}
+
+func.func @the_same_through_an_affine_map(%n: i32, %out: memref<4xi32>) {
+  %z = arith.constant 0 : i32
+  %h = memref.alloc() : !buf
+  affine.store %n, %out[1] : memref<4xi32>
+  %copy = affine.load %out[1] : memref<4xi32>
+  %l = arith.cmpi ne, %copy, %z : i32
+  %c = arith.cmpi eq, %n, %z : i32
+  scf.if %l { memref.dealloc %h : !buf }
+  scf.if %c { memref.dealloc %h : !buf }
+  return
+}
+
+func.func @element_that_is_stored_only_later(%n: i32, %out: memref<4xi32>, %i: index) {
+  %z = arith.constant 0 : i32
+  %h = memref.alloc() : !buf  // <- leak
+  %old = memref.load %out[%i] : memref<4xi32>
+  memref.store %n, %out[%i] : memref<4xi32>
+  %l = arith.cmpi ne, %old, %z : i32
+  scf.if %l { memref.dealloc %h : !buf }
+  return
+}
+
+func.func private @make() -> memref<?xf32>
+
+func.func @numbers_with_a_least_value() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %lanes = vector.vscale
+  %always = arith.cmpi sgt, %lanes, %c0 : index
+  %a = memref.alloc() : !buf
+  scf.if %always { memref.dealloc %a : !buf }
+  %made = func.call @make() : () -> memref<?xf32>
+  %size = memref.dim %made, %c0 : memref<?xf32>
+  %also = arith.cmpi sge, %size, %c0 : index
+  %b = memref.alloc() : !buf
+  scf.if %also { memref.dealloc %b : !buf }
+  %sometimes = arith.cmpi sgt, %lanes, %c1 : index
+  %c = memref.alloc() : !buf  // <- leak
+  scf.if %sometimes { memref.dealloc %c : !buf }
+  return
+}

@@ -63,7 +63,7 @@ def _most_trips(loop: Operation) -> int | None:
     lower, upper, step = constant_bounds(loop)
     if loop.operand("step"):
         (start, before), (end, after) = (
-            _split(loop.value(f"{n}Bound")) for n in ("lower", "upper")
+            split_offset(loop.value(f"{n}Bound")) for n in ("lower", "upper")
         )
         return Bounds(before, after, step).trip_count if start and start == end else None
     limits = loop.attribute("upperBoundMap")
@@ -146,11 +146,11 @@ def _passes(condition: Value | None, stays_if: bool, head: Block) -> int | None:
 
 def _progression(value: Value | None, head: Block) -> tuple[int, int] | None:
     """The first value of a constant or a counter, and what each iteration adds."""
-    counter, offset = _split(value)
+    counter, offset = split_offset(value)
     if counter is None:
         return (offset, 0) if value else None
     sources = forwarding.sources(counter) if counter in head.arguments else None
-    splits = {_split(source.value) if source.value else (counter, 0) for source in sources or ()}
+    splits = {split_offset(each.value) if each.value else (counter, 0) for each in sources or ()}
     starts = [number for base, number in splits if base is None]
     steps = [number for base, number in splits if base == counter]
     if len(splits) != 2 or not starts or not steps:
@@ -158,7 +158,7 @@ def _progression(value: Value | None, head: Block) -> tuple[int, int] | None:
     return starts[0] + offset, steps[0]
 
 
-def _split(value: Value | None) -> tuple[Value | None, int]:
+def split_offset(value: Value | None) -> tuple[Value | None, int]:
     """The value as another plus a constant; as None plus a constant if it is one."""
     offset = 0
     for _ in range(_MAX_STEPS):

@@ -40,6 +40,15 @@ PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"
 AFFINE = {"affine.apply": "mins", "affine.max": "maxs", "affine.min": "mins"}
 # Their results depend on the program's data, not on what it has decided so far.
 MEASUREMENTS = frozenset({"arith.cmpf", "llvm.fcmp", "memref.dim", "tensor.dim"})
+# The least that each of these sizes, counts and positions can be.
+LEAST = {
+    **dict.fromkeys(("memref.dim", "tensor.dim", "linalg.index"), 0),
+    **dict.fromkeys(("gpu.block_id", "gpu.global_id", "gpu.lane_id", "gpu.thread_id"), 0),
+    **dict.fromkeys(("gpu.cluster_block_id", "gpu.cluster_id", "gpu.subgroup_id"), 0),
+    **dict.fromkeys(("gpu.block_dim", "gpu.grid_dim", "gpu.num_subgroups", "gpu.subgroup_size"), 1),
+    **dict.fromkeys(("gpu.cluster_dim", "gpu.cluster_dim_blocks"), 1),
+    **dict.fromkeys(("llvm.intr.vscale", "vector.vscale"), 1),
+}
 
 # The first region or successor is taken if the first operand is true.
 TWO_WAY = frozenset({"cf.cond_br", "llvm.cond_br", "scf.if"})

@@ -1,10 +1,13 @@
 """What a path may assume of a number that an op gives and that cannot be computed."""
 
+from collections.abc import Hashable
+
 from mlir_lens.ir.analysis.aliases import origins
 from mlir_lens.ir.analysis.arithmetic import integer_width
 from mlir_lens.ir.analysis.calls import callee_name
 from mlir_lens.ir.analysis.constants import constant_integer
 from mlir_lens.ir.analysis.effects import effect_of, is_pure, storage_of
+from mlir_lens.ir.analysis.trip_counts import split_offset
 from mlir_lens.ir.checks.lifetimes.callees import Callees
 from mlir_lens.ir.checks.lifetimes.terms import Source, Unknown, hidden
 from mlir_lens.ir.dialects import integers, lifetimes, semantics
@@ -16,20 +19,23 @@ _MOST_STEPS_BACK = 32
 
 
 def unknown_from(op: Operation, width: int, callees: Callees) -> Unknown:
+    least = integers.LEAST.get(op.name)
     if op.name in integers.MEASUREMENTS:
-        return Unknown(Source.DATA, width, op.name) if _measures_data(op) else hidden(width)
+        return Unknown(Source.DATA, width, op.name, least) if _measures_data(op) else hidden(width)
     if op.spec is None or op.name in semantics.CALLS:
         return Unknown(Source.VERDICT, width, callee_name(op) or op.name)
     load = semantics.LOADS.get(op.name)
     memory = op.value(load.address) if load else None
     if memory:
+        if _first_stores(memory).get(_element(op), op.start) < op.start:
+            return hidden(width)  # it may hold what the function has put there
         places = origins(memory)
         topic = frozenset(global_name(place) or place for place in places)
         return Unknown(_loaded_from(memory, places, callees), width, topic)
     if op.form.operands or op.form.regions:
         return hidden(width)
     # Such as `gpu.thread_id`, which asks about the world and not about the program.
-    return Unknown(Source.VERDICT, width, op.name)
+    return Unknown(Source.VERDICT, width, op.name, least)
 
 
 def _measures_data(op: Operation) -> bool:
@@ -56,6 +62,22 @@ def _loaded_from(memory: Value, places: list[Value], callees: Callees) -> Source
         return Source.DATA
     is_local = any(place.defining_op and storage_of(place.defining_op) for place in places)
     return Source.HIDDEN if is_local else Source.VERDICT
+
+
+def _first_stores(memory: Value) -> dict[Hashable, int]:
+    """For each element, where in the text it is first stored to."""
+
+    def collect() -> dict[Hashable, int]:
+        writes = (use.op for use in memory.uses if Effect.WRITE in effect_of(use))
+        last_first = sorted(writes, key=lambda op: -op.start)
+        return {_element(op): op.start for op in last_first if op.name in semantics.STORES}
+
+    return memory.holder.section.remembered(("first stores", memory), collect)
+
+
+def _element(access: Operation) -> Hashable:
+    indices = (split_offset(index.value) for index in access.operands_in("indices"))
+    return access.attribute("map"), *indices
 
 
 def global_name(memory: Value) -> str | None:

@@ -3,6 +3,7 @@
 import math
 
 from mlir_lens.ir.analysis.extents import most_iterations
+from mlir_lens.ir.analysis.guards import rarely_passing
 from mlir_lens.ir.analysis.memory import allocation_size, is_mapped_to_threads, releasing_scope
 from mlir_lens.ir.analysis.structure import control_of, is_function, path_out
 from mlir_lens.ir.analysis.trip_counts import Repetition, repetitions
@@ -49,12 +50,15 @@ def stack_growth(alloca: Operation) -> Diagnostic | None:
 def _loops_around(alloca: Operation) -> list[Repetition]:
     """Up to the op that releases the memory, or to one that is not known and may do so."""
     loops: list[Repetition] = []
+    rare: set[Operation] = set()
     for op in path_out(alloca, releasing_scope(alloca)):
         owner = op.parent_op
         if owner and is_mapped_to_threads(owner):
             break
+        rare.update(rarely_passing(op.block))
         for loop, times in repetitions(op.block):
-            loops.append(Repetition(loop, most_iterations(loop) if times is None else times))
+            if loop not in rare:
+                loops.append(Repetition(loop, most_iterations(loop) if times is None else times))
         if owner is None or control_of(owner) is None:
             break
     return loops

@@ -27,6 +27,7 @@ class Unknown:
     source: Source
     width: int
     topic: Hashable = None  # two that share one may be the same question, asked twice
+    least: int | None = None
     height: int = 0
 
 

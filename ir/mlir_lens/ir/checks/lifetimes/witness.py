@@ -117,13 +117,18 @@ class Witnesses:
         for numbers in _guesses(len(unknowns), [leaf for leaf in found if isinstance(leaf, int)]):
             formulas.budget.spend()
             values: dict[Symbolic, int | None] = {
-                unknown: signed(number, unknown.width)
+                unknown: _within_range(number, unknown)
                 for unknown, number in zip(unknowns, numbers, strict=True)
             }
             results = ((evaluate(term, values, formulas), holds) for term, holds in wanted)
             if all(result is not None and bool(result) == holds for result, holds in results):
                 return True
         return False
+
+
+def _within_range(number: int, unknown: Unknown) -> int:
+    number = signed(number, unknown.width)
+    return number if unknown.least is None else max(number, unknown.least)
 
 
 def _guesses(count: int, constants: list[int]) -> Iterator[Sequence[int]]:
