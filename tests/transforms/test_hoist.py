@@ -206,6 +206,27 @@ def test_up_to_the_block_that_dominates_its_aliases():
 
 TABLE = f"memref<3x{CELL}>"
 KEEP = f"memref.store %buf, %table[%i] : {TABLE}"
+INTO_TENSOR = (
+    "%t = tensor.from_elements %a : tensor<1xindex>",
+    "%t = tensor.splat %a : tensor<1xindex>",
+    "%e = tensor.empty() : tensor<1xindex>\n%t = tensor.insert %a into %e[%c0] : tensor<1xindex>",
+    "%e = tensor.empty() : tensor<1xindex>\n"
+    "%t = linalg.fill ins(%a : index) outs(%e : tensor<1xindex>) -> tensor<1xindex>",
+    "%e = tensor.empty() : tensor<1xindex>\n"
+    "%v = vector.broadcast %a : index to vector<1xindex>\n"
+    "%t = vector.transfer_write %v, %e[%c0] : vector<1xindex>, tensor<1xindex>",
+)
+# Each takes the address `%a` and gives it back as `%again`.
+ADDRESS_ROUTES = (
+    *(f"{ops}\n%again = tensor.extract %t[%c0] : tensor<1xindex>" for ops in INTO_TENSOR),
+    "%m = memref.alloca() : memref<1xindex>\n"
+    "%v = vector.transfer_read %m[%c1], %a : memref<1xindex>, vector<1xindex>\n"
+    "%again = vector.extract %v[0] : index from vector<1xindex>",
+    "%m = memref.alloca() : memref<1xindex>\n"
+    "%v = memref.reinterpret_cast %m to offset: [0], sizes: [%a], strides: [1]"
+    " : memref<1xindex> to memref<?xindex>\n"
+    "%again = memref.dim %v, %c0 : memref<?xindex>",
+)
 REFUSED = {
     "not-in-loop": [f"scf.if %flag {{\n{ALLOC}\n}}"],
     "outlives-iteration": [
@@ -221,21 +242,10 @@ REFUSED = {
             f"""%last = scf.for %i = %c0 to %c3 step %c1 iter_args(%p = %c0) -> (index) {{
               {ALLOC}
               %a = memref.extract_aligned_pointer_as_index %buf : {CELL} -> index
-              {into_tensor}
-              %again = tensor.extract %t[%c0] : tensor<1xindex>
+              {route}
               scf.yield %again : index
             }}"""
-            for into_tensor in (
-                "%t = tensor.from_elements %a : tensor<1xindex>",
-                "%t = tensor.splat %a : tensor<1xindex>",
-                "%e = tensor.empty() : tensor<1xindex>\n"
-                "%t = tensor.insert %a into %e[%c0] : tensor<1xindex>",
-                "%e = tensor.empty() : tensor<1xindex>\n"
-                "%t = linalg.fill ins(%a : index) outs(%e : tensor<1xindex>) -> tensor<1xindex>",
-                "%e = tensor.empty() : tensor<1xindex>\n"
-                "%v = vector.broadcast %a : index to vector<1xindex>\n"
-                "%t = vector.transfer_write %v, %e[%c0] : vector<1xindex>, tensor<1xindex>",
-            )
+            for route in ADDRESS_ROUTES
         ),
     ],
     "freed-elsewhere": [

@@ -94,17 +94,20 @@ def _derived(operand: Operand, depth: int) -> list[Value]:
     return [result for result in operand.op.results if not (is_data and is_number(result.type))]
 
 
-def _enters_tensor(operand: Operand) -> bool:
-    """Whether an address becomes an element or a size, which `_derived` would take for data."""
-    is_memory = isinstance(operand.type, MemRefType | TensorType)
-    return not is_memory and any(isinstance(each.type, TensorType) for each in operand.op.results)
+def _passes_for_data(operand: Operand) -> bool:
+    """Whether an address becomes an element, a size or an offset, where it is not followed."""
+    if isinstance(operand.type, MemRefType | TensorType):
+        return False
+    hiding = (TensorType, MemRefType) if is_number(operand.type) else TensorType
+    return any(isinstance(result.type, hiding) for result in operand.op.results)
 
 
 def _is_written_out(operand: Operand, effect: Effect) -> bool:
-    """Whether an address in the form of a number is what a fill or a vector write stores."""
+    """Whether an address in the form of a number is stored by a fill, or pads a read."""
     if effect & ~Effect.READ or operand.group == "indices" or not is_number(operand.type):
         return False
-    return any(Effect.WRITE in effect_of(other) for other in operand.op.operands)
+    op = operand.op
+    return bool(op.form.results) or any(Effect.WRITE in effect_of(other) for other in op.operands)
 
 
 class _Summary(NamedTuple):
@@ -169,7 +172,7 @@ class _Search:
             self._add(forwarding.targets(operand) or [], depth, operand)
         if Effect.DERIVE in effect:
             self._add(_derived(operand, depth), depth, operand)
-            if _enters_tensor(operand):
+            if _passes_for_data(operand):
                 effect |= Effect.KEEP
         if _is_written_out(operand, effect):
             effect |= Effect.KEEP
