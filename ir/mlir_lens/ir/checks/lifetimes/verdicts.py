@@ -51,12 +51,18 @@ def _types(home: Region) -> int:
         chunks = (placed.chunk for placed in index.placed_chunks(home.section.node.root))
         aliases = tuple(alias for chunk in chunks for alias in _aliases(chunk))
         modules = (home.parent_op, *home.parent_op.ancestors()) if home.parent_op else ()
-        regions = (home, *(module.region for module in modules))
-        around = (placed.chunk for region in regions for placed in index.placed_chunks(region.node))
-        values = tuple(definition for chunk in around for definition in _definitions(chunk))
+        values = tuple(map(_values, (home, *(module.region for module in modules))))
         return hash((aliases, values, *(module.form.template for module in modules)))
 
     return home.section.remembered(("types", home), digest)
+
+
+def _values(region: Region) -> int:
+    def digest() -> int:
+        chunks = (placed.chunk for placed in index.placed_chunks(region.node))
+        return hash(tuple(definition for chunk in chunks for definition in _definitions(chunk)))
+
+    return region.section.remembered(("values defined", region), digest)
 
 
 @index.kept_on_node
