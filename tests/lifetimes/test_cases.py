@@ -48,3 +48,22 @@ def test_lowering_to_branches_adds_no_warning(name):
     lowered = mlir_opt(text, "--lower-affine", "--convert-scf-to-cf")
     found, due = (Counter(code for _, code in each) for each in (reported(lowered), marked(text)))
     assert found <= due
+
+
+def test_a_guarded_loop_counts_for_the_iterations_that_pass():
+    [warning] = check(
+        parse("""func.func @f() {
+          %c4 = arith.constant 4 : index
+          affine.for %i = 0 to 100 {
+            affine.for %j = 0 to 100 {
+              %is_early = arith.cmpi slt, %j, %c4 : index
+              scf.if %is_early {
+                %a = memref.alloca() : memref<1000xi8>
+              }
+            }
+          }
+          return
+        }""")
+    )
+    assert warning.message.endswith("up to 400,000 bytes in all")
+    assert "at most 4 of the iterations" in warning.related[0].message

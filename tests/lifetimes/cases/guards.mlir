@@ -21,6 +21,20 @@ func.func @in_few_iterations(%n: index, %chosen: index) {
     }
     scf.if %is_first {
       %at_first = memref.alloca() : !buf
+    } else {
+      %after_the_first = memref.alloca() : !buf // <- stack-in-loop
+    }
+    %c4096 = arith.constant 4096 : index
+    %is_early = arith.cmpi slt, %i, %c4096 : index
+    scf.if %is_early {
+      %too_many_times = memref.alloca() : !buf // <- stack-in-loop
+    }
+    %narrow = arith.index_cast %i : index to i32
+    %zero = arith.constant 0 : i32
+    %is_zero = arith.cmpi eq, %narrow, %zero : i32
+    %both = arith.andi %is_early, %is_zero : i1
+    scf.if %both {
+      %through_a_cast = memref.alloca() : !buf
     }
     scf.yield %false : i1
   }
@@ -43,6 +57,29 @@ func.func @in_any_number_of_iterations(%n: index, %limit: index, %flag: i1) {
       scf.if %is_start {
         %for_each_row = memref.alloca() : !buf // <- stack-in-loop
       }
+      %is_diagonal = arith.cmpi eq, %i, %j : index
+      scf.if %is_diagonal {
+        %on_the_diagonal = memref.alloca() : !buf // <- stack-in-loop
+      }
+    }
+  }
+  scf.for %i = %c0 to %n step %c1 iter_args(%same = %c0) -> index {
+    %is_zero = arith.cmpi eq, %same, %c0 : index
+    scf.if %is_zero {
+      %always = memref.alloca() : !buf // <- stack-in-loop
+    }
+    scf.yield %same : index
+  }
+  return
+}
+
+func.func @affine_tests() {
+  affine.for %i = 0 to 4096 {
+    affine.if affine_set<(d0) : (d0 - 3 == 0)>(%i) {
+      %once = memref.alloca() : !buf
+    }
+    affine.if affine_set<(d0) : (d0 mod 2 == 0)>(%i) {
+      %every_other = memref.alloca() : !buf // <- stack-in-loop
     }
   }
   return

@@ -128,7 +128,7 @@ def _passes(condition: Value | None, stays_if: bool, head: Block) -> int | None:
     test = condition.defining_op if condition else None
     if test is None or (predicate := predicate_of(test)) is None or len(test.operands) != 2:
         return None
-    sides = [_progression(operand.value, head) for operand in test.operands]
+    sides = [progression(operand.value, head) for operand in test.operands]
     width = integer_width(test.operands[0].type)
     if sides[0] is None or sides[1] is None or width is None:
         return None
@@ -144,7 +144,7 @@ def _passes(condition: Value | None, stays_if: bool, head: Block) -> int | None:
     return next((trip for trip in (0, 1, meeting, meeting + 1) if not stays(trip)), None)
 
 
-def _progression(value: Value | None, head: Block) -> tuple[int, int] | None:
+def progression(value: Value | None, head: Block) -> tuple[int, int] | None:
     """The first value of a constant or a counter, and what each iteration adds."""
     counter, offset = split_offset(value)
     if counter is None:

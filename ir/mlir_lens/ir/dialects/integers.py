@@ -48,6 +48,19 @@ LEAST = {
     **dict.fromkeys(("gpu.block_dim", "gpu.grid_dim", "gpu.num_subgroups", "gpu.subgroup_size"), 1),
     **dict.fromkeys(("gpu.cluster_dim", "gpu.cluster_dim_blocks"), 1),
     **dict.fromkeys(("llvm.intr.vscale", "vector.vscale"), 1),
+    **{
+        f"{register}.{axis}": least
+        for register, least in (
+            ("nvvm.read.ptx.sreg.ctaid", 0),
+            ("nvvm.read.ptx.sreg.nctaid", 1),
+            ("nvvm.read.ptx.sreg.ntid", 1),
+            ("nvvm.read.ptx.sreg.tid", 0),
+            ("rocdl.workgroup.dim", 1),
+            ("rocdl.workgroup.id", 0),
+            ("rocdl.workitem.id", 0),
+        )
+        for axis in "xyz"
+    },
 }
 
 # The first region or successor is taken if the first operand is true.

@@ -1,12 +1,13 @@
 """`stack-in-loop`: stack memory that is taken again and again before any of it is released."""
 
 import math
+from typing import NamedTuple
 
 from mlir_lens.ir.analysis.extents import most_iterations
-from mlir_lens.ir.analysis.guards import rarely_passing
+from mlir_lens.ir.analysis.guards import iteration_limits
 from mlir_lens.ir.analysis.memory import allocation_size, is_mapped_to_threads, releasing_scope
 from mlir_lens.ir.analysis.structure import control_of, is_function, path_out
-from mlir_lens.ir.analysis.trip_counts import Repetition, repetitions
+from mlir_lens.ir.analysis.trip_counts import repetitions
 from mlir_lens.ir.checks.lifetimes.reports import end_of
 from mlir_lens.ir.diagnostics import Diagnostic, Related, Severity
 from mlir_lens.ir.dialects import integers
@@ -17,12 +18,18 @@ from mlir_lens.ir.syntax.form import Kind
 LIMIT = 64 * 1024
 
 
+class _Loop(NamedTuple):
+    loop: Operation
+    times: int | None  # the most of its iterations that reach the alloca
+    is_guarded: bool  # fewer than it has
+
+
 def stack_growth(alloca: Operation) -> Diagnostic | None:
     scope, loops = releasing_scope(alloca), _loops_around(alloca)
     if not loops or alloca.result is None or _may_be_reset(alloca, loops[-1].loop):
         return None
     size = allocation_size(alloca)
-    each, counts = size.constant if size else None, [times for _, times in loops]
+    each, counts = size.constant if size else None, [loop.times for loop in loops]
     trips = None if None in counts else math.prod(count or 0 for count in counts)
     if each == 0 or 0 in counts or trips == 1:
         return None
@@ -39,7 +46,7 @@ def stack_growth(alloca: Operation) -> Diagnostic | None:
         return None
     else:
         amount, total = f"another {each:,} bytes of stack", f", up to {each * trips:,} bytes in all"
-    related = [Related(loop.name_span, _loop_words(loop, times)) for loop, times in loops]
+    related = [Related(around.loop.name_span, _loop_words(*around)) for around in loops]
     if scope:
         related.append(Related(end_of(scope), "the stack memory is not released until here"))
     name = f"`{alloca.result.spelling}`" if alloca.result.name else "this alloca"
@@ -47,18 +54,20 @@ def stack_growth(alloca: Operation) -> Diagnostic | None:
     return Diagnostic("stack-in-loop", message, alloca.name_span, tuple(related), Severity.WARNING)
 
 
-def _loops_around(alloca: Operation) -> list[Repetition]:
+def _loops_around(alloca: Operation) -> list[_Loop]:
     """Up to the op that releases the memory, or to one that is not known and may do so."""
-    loops: list[Repetition] = []
-    rare: set[Operation] = set()
+    loops: list[_Loop] = []
+    limits: list[tuple[Operation, int]] = []
     for op in path_out(alloca, releasing_scope(alloca)):
         owner = op.parent_op
         if owner and is_mapped_to_threads(owner):
             break
-        rare.update(rarely_passing(op.block))
+        limits += iteration_limits(op.block)
         for loop, times in repetitions(op.block):
-            if loop not in rare:
-                loops.append(Repetition(loop, most_iterations(loop) if times is None else times))
+            times = most_iterations(loop) if times is None else times
+            limit = min((count for limited, count in limits if limited == loop), default=None)
+            is_guarded = limit is not None and (times is None or limit < times)
+            loops.append(_Loop(loop, limit if is_guarded else times, is_guarded))
         if owner is None or control_of(owner) is None:
             break
     return loops
@@ -88,8 +97,10 @@ def _may_be_reset(alloca: Operation, outermost: Operation) -> bool:
     return alloca.section.remembered(key, lambda: any(region.walk(STACK_RESETS)))
 
 
-def _loop_words(loop: Operation, times: int | None) -> str:
+def _loop_words(loop: Operation, times: int | None, is_guarded: bool) -> str:
     what = "the loop that starts here" if loop.form.kind is Kind.LABEL else "this loop"
     if times is None:
         return f"{what} has no constant trip count"
+    if is_guarded:
+        return f"a test lets at most {times:,} of the iterations of {what} reach it"
     return f"{what} runs {'once' if times == 1 else f'up to {times:,} times'}"
