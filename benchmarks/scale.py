@@ -96,7 +96,8 @@ def print_memory_over_files(count: int) -> None:
             client.close()
     print(
         f"\nOpening and closing files of 100,000 lines: {empty:.0f} MB before, "
-        f"{held[0]:.0f} MB with the first open, {held[-1]:.0f} MB with file {count}"
+        f"{held[0]:.0f} MB with the first open, {held[-1]:.0f} MB with file {count}, "
+        f"{max(held):.0f} MB at most"
     )
 
 
