@@ -8,6 +8,7 @@ from mlir_lens.ir.analysis.arithmetic import compare, integer_width, predicate_o
 from mlir_lens.ir.analysis.branches import affine_constraints
 from mlir_lens.ir.analysis.constants import constant_bounds, constant_integer
 from mlir_lens.ir.analysis.control_flow import control_flow
+from mlir_lens.ir.analysis.dominance import block_dominates
 from mlir_lens.ir.analysis.loops import loop_nest
 from mlir_lens.ir.analysis.structure import control_of
 from mlir_lens.ir.analysis.trip_counts import progression, split_offset
@@ -96,7 +97,7 @@ def _flag_limit(condition: Value, holds: bool) -> Iterator[Limit]:
     """For a flag that the loop carries, and that every iteration sets the other way."""
     flag = split_offset(condition)[0] or condition
     sources = [] if flag.defining_op else forwarding.sources(flag) or []
-    later = [constant_integer(s) for s in sources if not _is_before(s.op, flag.block)]
+    later = [constant_integer(s) for s in sources if block_dominates(flag.block, s.op)]
     if later and all(number is not None and bool(number) != holds for number in later):
         yield flag.block, 1
 
@@ -166,11 +167,4 @@ def _uncast(value: Value | None) -> tuple[Value | None, int]:
 def _is_fixed(value: Value, head: Block) -> bool:
     """Whether it is the same in all iterations of the loop."""
     base = _uncast(value)[0]
-    return base is None or (base.block != head and _is_before(base.holder, head))
-
-
-def _is_before(op: Operation, head: Block) -> bool:
-    """For an op that leads to the loop or is in it. The loop op itself counts as before."""
-    inside = op.ancestor_in(head.region)
-    flow = control_flow(head.region)
-    return inside is None or not flow.dominates(head.index, inside.block.index)
+    return base is None or (base.block != head and not block_dominates(head, base.holder))
