@@ -1,6 +1,7 @@
 """`stack-in-loop`: stack memory that is taken again and again before any of it is released."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from mlir_lens.ir.analysis.extents import most_iterations
@@ -12,7 +13,7 @@ from mlir_lens.ir.checks.lifetimes.reports import end_of
 from mlir_lens.ir.diagnostics import Diagnostic, Related, Severity
 from mlir_lens.ir.dialects import integers
 from mlir_lens.ir.dialects.semantics import LOADS, STACK_RESETS
-from mlir_lens.ir.model import Operand, Operation, Value
+from mlir_lens.ir.model import Block, Operand, Operation, Value
 from mlir_lens.ir.syntax.form import Kind
 
 LIMIT = 64 * 1024
@@ -55,22 +56,29 @@ def stack_growth(alloca: Operation) -> Diagnostic | None:
 
 
 def _loops_around(alloca: Operation) -> list[_Loop]:
+    blocks = list(_blocks_around(alloca))
+    repeating = [repetition for block in blocks for repetition in repetitions(block)]
+    if not repeating:
+        return []
+    limits = [limit for block in blocks for limit in iteration_limits(block)]
+    loops = []
+    for loop, times in repeating:
+        times = most_iterations(loop) if times is None else times
+        limit = min((count for limited, count in limits if limited == loop), default=None)
+        is_guarded = limit is not None and (times is None or limit < times)
+        loops.append(_Loop(loop, limit if is_guarded else times, is_guarded))
+    return loops
+
+
+def _blocks_around(alloca: Operation) -> Iterator[Block]:
     """Up to the op that releases the memory, or to one that is not known and may do so."""
-    loops: list[_Loop] = []
-    limits: list[tuple[Operation, int]] = []
     for op in path_out(alloca, releasing_scope(alloca)):
         owner = op.parent_op
         if owner and is_mapped_to_threads(owner):
-            break
-        limits += iteration_limits(op.block)
-        for loop, times in repetitions(op.block):
-            times = most_iterations(loop) if times is None else times
-            limit = min((count for limited, count in limits if limited == loop), default=None)
-            is_guarded = limit is not None and (times is None or limit < times)
-            loops.append(_Loop(loop, limit if is_guarded else times, is_guarded))
+            return
+        yield op.block
         if owner is None or control_of(owner) is None:
-            break
-    return loops
+            return
 
 
 def _is_unbounded(size: Operand) -> bool:
