@@ -68,11 +68,14 @@ def _first_stores(memory: Value) -> dict[Hashable, int]:
     """For each element, where in the text it is first stored to."""
 
     def collect() -> dict[Hashable, int]:
-        writes = (use.op for use in memory.uses if Effect.WRITE in effect_of(use))
-        last_first = sorted(writes, key=lambda op: -op.start)
+        last_first = sorted(_writes(memory), key=lambda op: -op.start)
         return {_element(op): op.start for op in last_first if op.name in semantics.STORES}
 
     return memory.holder.section.remembered(("first stores", memory), collect)
+
+
+def _writes(memory: Value) -> list[Operation]:
+    return [use.op for use in memory.uses if Effect.WRITE in effect_of(use)]
 
 
 def _element(access: Operation) -> Hashable:
@@ -96,7 +99,7 @@ def _is_variable(memory: Value) -> bool:
     """Whether it is set to a constant, or is stack memory that is set at a fixed place."""
 
     def is_set() -> bool:
-        writes = [use.op for use in memory.uses if Effect.WRITE in effect_of(use)]
+        writes = _writes(memory)
         written = (o for op in writes for o in op.operands if o.group in ("value", "inputs"))
         if any(constant_integer(operand) is not None for operand in written):
             return True
