@@ -1,13 +1,20 @@
 -- Turned on by `vim.lsp.enable("mlir_lens")`.
 
-local REFRESH = "workspace/diagnostic/refresh"
+local PULL, REFRESH = "textDocument/diagnostic", "workspace/diagnostic/refresh"
+
+--- Neovim would bring back a wiped buffer, such as a closed preview, to hold a late answer.
+local function show_diagnostics(err, report, context)
+  if vim.api.nvim_buf_is_loaded(context.bufnr) then
+    vim.lsp.handlers[PULL](err, report, context)
+  end
+end
 
 --- Neovim 0.11 lacks this, and would show the effect of a changed setting only after an edit.
 local function refresh_diagnostics(_, _, context)
   local client = assert(vim.lsp.get_client_by_id(context.client_id))
   for buffer in pairs(client.attached_buffers) do
     local params = { textDocument = vim.lsp.util.make_text_document_params(buffer) }
-    client:request("textDocument/diagnostic", params, nil, buffer)
+    client:request(PULL, params, nil, buffer)
   end
   return vim.NIL
 end
@@ -17,5 +24,8 @@ return {
   filetypes = { "mlir" },
   root_markers = { "mlir-lens.toml", ".git" },
   capabilities = { workspace = { diagnostics = { refreshSupport = true } } },
-  handlers = { [REFRESH] = vim.lsp.handlers[REFRESH] or refresh_diagnostics },
+  handlers = {
+    [PULL] = show_diagnostics,
+    [REFRESH] = vim.lsp.handlers[REFRESH] or refresh_diagnostics,
+  },
 }

@@ -20,6 +20,19 @@ vim.ui.input = function(options, on_confirm)
   _G.prompt = { shown = { options.prompt, options.default }, answer = on_confirm }
 end
 """
+# `LspRequest` fires when an answer has come, before its handler runs.
+_INTERRUPT = """
+local method, interruption = ...
+local function is_awaited(request) return request.method == method end
+local client = vim.lsp.get_clients()[1]
+vim.api.nvim_create_autocmd("LspRequest", { nested = true, callback = function(event)
+  if is_awaited(event.data.request) and not vim.iter(vim.tbl_values(client.requests)):any(is_awaited) then
+    vim.cmd(interruption)
+    _G.is_interrupted = true
+    return true
+  end
+end })
+"""
 
 
 class Neovim:
@@ -44,6 +57,17 @@ class Neovim:
 
     def keys(self, keys):
         self._nvim.feedkeys(self._nvim.replace_termcodes(keys), "mtx")
+
+    def interrupt(self, command, method, interruption):
+        """Runs `command`, and `interruption` just before the answer to its `method` is handled."""
+        self._wait_for_answers()
+        self.lua(_INTERRUPT, method, interruption)
+        self.command(command)
+        until(lambda: self.lua("return is_interrupted"))
+        self._wait_for_answers()
+
+    def _wait_for_answers(self):
+        until(lambda: self.lua("return not next(vim.lsp.get_clients()[1].requests)"))
 
     def go_to(self, words):
         line, column = position_of(words)

@@ -139,6 +139,20 @@ def test_a_closed_or_stale_preview_changes_nothing(nvim):
     assert nvim.text() == "\n" + SAMPLE
 
 
+def test_a_preview_closed_before_its_diagnostics_show_leaves_nothing_behind(nvim):
+    nvim.go_to("%small =")
+    nvim.interrupt("MlirLensPreview promote-to-stack", "textDocument/diagnostic", "normal q")
+    assert nvim.lua("return vim.api.nvim_list_bufs()") == [1]
+    assert {found["bufnr"] for found in nvim.lua("return vim.diagnostic.get()")} == {1}
+
+
+@pytest.mark.parametrize("method", ["mlirLens/transforms", "mlirLens/preview"])
+def test_a_file_closed_before_its_preview_shows_gets_none(nvim, method):
+    nvim.go_to("%small =")
+    nvim.interrupt("MlirLensPreview promote-to-stack", method, "bwipeout")
+    assert nvim.lua("return {vim.fn.tabpagenr('$'), vim.v.errmsg, messages}") == [1, "", []]
+
+
 def test_command_completion_and_mistakes(nvim):
     nvim.command("MlirLensPreview promote-to-stack")
     until_contains(nvim.messages, "does not apply here")

@@ -10,10 +10,12 @@ function M.client()
   return vim.lsp.get_clients({ bufnr = 0, name = M.NAME })[1]
 end
 
---- Calls `on_result` with the answer, or else shows the error.
+--- Calls `on_result` with the answer, or else shows the error. A closed buffer gets neither.
 function M.request(client, buffer, method, params, on_result)
   local is_sent = client:request(method, params, function(err, result)
-    if err then
+    if not vim.api.nvim_buf_is_loaded(buffer) then
+      return
+    elseif err then
       M.tell(err.message, vim.log.levels.ERROR)
     else
       on_result(result)
