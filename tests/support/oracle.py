@@ -82,6 +82,10 @@ def lower(text, *, copy_before_write=True):
     if copy_before_write and re.search(r"call @.*tensor<", text):
         text = re.sub(r"(\bcall @[\w.$]+\([^)]*\))(?= : )(?!.*tensor<)", r"\1 {no_inline}", text)
         passes.insert(0, "--inline=default-pipeline=")
+    # MLIR merges blocks that differ only in an index, and passes it even where an llvm branch cannot.
+    if re.search(r"llvm\.(cond_br|switch)", text):
+        generic = mlir_opt(text, "--mlir-print-op-generic")
+        text = re.sub(r'"llvm\.(br|cond_br|switch)"', r'"cf.\1"', generic)
     lowered = mlir_opt(text, *passes, *LOWERING)
     # MLIR lowers an alloca_scope that yields a memref or an index to an invalid llvm.br, and
     # prints invalid IR in generic form. As a cf.br, the branch gets its types converted.

@@ -47,3 +47,27 @@ def test_alloca_scope_may_yield_an_index():
       return
     }"""
     assert execute(program) == "3\n"
+
+
+@pytest.mark.parametrize(
+    "branch", ["llvm.cond_br %flag, ^left, ^right", "llvm.switch %flag : i1, ^right [1: ^left]"]
+)
+def test_llvm_branch_may_lead_to_blocks_that_differ_in_an_index(branch):
+    program = f"""
+    func.func @pick(%flag: i1, %a: index, %b: index) {{
+      {branch}
+    ^left:
+      vector.print %a : index
+      return
+    ^right:
+      vector.print %b : index
+      return
+    }}
+    func.func @main() {{
+      %true = arith.constant true
+      %c3 = arith.constant 3 : index
+      %c4 = arith.constant 4 : index
+      func.call @pick(%true, %c3, %c4) : (i1, index, index) -> ()
+      return
+    }}"""
+    assert execute(program) == "3\n"
