@@ -50,9 +50,7 @@ def take_all(window, home):
     window.hover("use-after-free")
     take(window, "vscode-diagnostics")
 
-    window.press("Control+p")
-    window.fill("kernel.mlir")
-    window.choose("kernel.mlir")
+    window.quick_access("Control+p", "kernel.mlir", "kernel.mlir")
     until_contains(window.text, "@sum")
     window.go_to("memref.alloc() : memref<f32", KERNEL)
     window.hover("Open diff")

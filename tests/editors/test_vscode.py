@@ -111,9 +111,7 @@ def test_a_hover_link_opens_the_diff_editor(window):
 
 def test_a_code_action(window):
     window.go_to("%small =")
-    window.press("Control+.")
-    until_contains(lambda: window.shown(".action-widget .monaco-list-row.focused"), "to the stack")
-    window.press("Enter")
+    window.take_code_action("to the stack")
     check_undone_in_one_step(window, transformed("promote-to-stack", "%small"))
 
 

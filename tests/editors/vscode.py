@@ -5,10 +5,12 @@ import os
 import re
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import sync_playwright
 
 from editors.common import (
@@ -34,6 +36,7 @@ _SETTINGS = {
     "files.autoSave": "off",
     "git.enabled": False,
     "telemetry.telemetryLevel": "off",
+    "workbench.hover.delay": 3_600_000,  # a tooltip under the resting mouse takes the next click
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
@@ -49,6 +52,9 @@ _READ_LINES = """lines => lines
   .sort((a, b) => a.offsetTop - b.offsetTop)
   .map(line => [...line.querySelectorAll('span > span:not([class*="dyn-rule"])')]
     .map(span => span.textContent).join(''))"""
+_REPLACE_TEXT = """(input, text) => {
+  input.focus(); input.select(); document.execCommand('insertText', false, text) }"""
+_ASK_AGAIN_SECONDS = 15
 
 
 def package(folder, vsix):
@@ -108,7 +114,11 @@ def write_settings(folder, settings):
 
 
 class Window:
-    """One browser tab, with a file open in its folder."""
+    """One browser tab, with a file open in its folder.
+
+    VS Code moves the focus and reuses the rows of a list at times of its own. So an input or a
+    row is found and used in one step inside the page, where nothing can come between.
+    """
 
     def __init__(self, browser, address, file, **page_options):
         self.page = browser.new_page(
@@ -145,37 +155,46 @@ class Window:
         return self.shown('[id="status.problems"]').split()
 
     def run(self, command):
-        self.press("F1")
-        self.fill(f">{command}")
-        self.choose(command)
+        self.quick_access("F1", f">{command}", command)
 
     def select_tab(self, name):
         self.page.locator(".tab", has=self.page.get_by_text(name, exact=True)).click()
+        self.page.locator(".editor-instance .monaco-editor.focused").wait_for()
 
     def go_to(self, words, text=SAMPLE):
         line, column = position_of(words, text)
         self.page.locator(".editor-instance .view-line").first.click(position={"x": 1, "y": 1})
-        self.press("Control+g")
-        self.fill(f":{line}:{column}")
-        self.choose(f"line {line}")
+        self.quick_access("Control+g", f":{line}:{column}", f"line {line}")
         until_contains(
             lambda: self.shown('[id="status.editor.selection"]'), f"Ln {line}, Col {column}"
         )
 
+    def quick_access(self, key, typed, words):
+        """Types into the quick pick that the key opens, and chooses an item."""
+
+        def choose():
+            self.fill(typed)
+            self.choose(words)
+
+        self._ask([key], choose)
+
     def fill(self, text):
-        self.page.locator(".quick-input-box input").fill(text)
+        self.page.locator(".quick-input-box input:visible").evaluate(_REPLACE_TEXT, text)
 
     def choose(self, words):
         """An item of the quick pick."""
-        self.page.locator(
-            ".quick-input-list .monaco-list-row:visible", has_text=words
-        ).first.click()
+        rows = self.page.locator(".quick-input-list .monaco-list-row:visible", has_text=words)
+        rows.first.dispatch_event("click")
 
     def hover(self, words):
         """The hover at the cursor, once it has these words."""
-        self.press("Control+k")
-        self.press("Control+i")
-        return until_contains(lambda: self.shown(".monaco-hover"), words)
+        hover = self.page.locator(".monaco-hover:visible", has_text=words).first
+        return self._ask(["Control+k", "Control+i"], hover.inner_text).replace("\xa0", " ")
+
+    def take_code_action(self, words):
+        action = self.page.locator(".action-widget .monaco-list-row.focused", has_text=words)
+        self._ask(["Control+."], action.wait_for)
+        self.press("Enter")
 
     def follow(self, link):
         self.page.locator(".monaco-hover:visible a", has_text=link).first.click()
@@ -184,3 +203,23 @@ class Window:
         """A notification's button. A toast hides itself, but stays in the notification centre."""
         self.run("Notifications: Show Notifications")
         self.page.locator(".notifications-center .monaco-button", has_text=button).first.click()
+
+    def _ask(self, keys, use):
+        """Opens a menu or hover with the keys and uses it; again, if it lacks what `use` waits for.
+
+        It holds only what VS Code had when it opened, and VS Code goes on adding commands
+        whenever it is idle, long after the file shows. It also closes when the focus moves.
+        """
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            for key in keys:
+                self.press(key)
+            self.page.set_default_timeout(_ASK_AGAIN_SECONDS * 1000)
+            try:
+                return use()
+            except PlaywrightTimeout:
+                if time.monotonic() > deadline:
+                    raise
+                self.press("Escape")
+            finally:
+                self.page.set_default_timeout(PATIENCE_SECONDS * 1000)
